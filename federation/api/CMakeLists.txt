@@ -1,0 +1,1 @@
+kubefed_folder(api kubefed_base kubefed_selectors ${YAML_LIBRARY})

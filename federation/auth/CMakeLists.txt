@@ -1,0 +1,1 @@
+kubefed_folder(auth kubefed_api)

@@ -1,0 +1,1 @@
+kubefed_folder(base Boost::headers OpenSSL::Crypto Threads::Threads fmt::fmt spdlog::spdlog)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace kubefed::base {
+
+// Both throw std::system_error, which names the path.
+[[nodiscard]] std::string ReadFile(const std::filesystem::path& path);
+// After a crash the file is whole, old or new. Only its owner can read it.
+void WritePrivateFile(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace kubefed::base

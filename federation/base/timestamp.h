@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kubefed::base {
+
+using Duration = std::chrono::microseconds;
+using Instant = std::chrono::steady_clock::time_point;
+using WallTime = std::chrono::sys_seconds;
+
+// RFC 3339 in UTC, as Kubernetes writes it.
+[[nodiscard]] std::string FormatTime(WallTime time);
+// RFC 3339 with any offset. A fraction of a second is dropped.
+[[nodiscard]] std::optional<WallTime> ParseTime(std::string_view text);
+
+}  // namespace kubefed::base

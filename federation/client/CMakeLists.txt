@@ -1,0 +1,1 @@
+kubefed_folder(client kubefed_api Boost::url CURL::libcurl)

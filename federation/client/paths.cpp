@@ -1,0 +1,37 @@
+#include "federation/client/paths.h"
+
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+namespace kubefed::client {
+namespace {
+
+std::string Escape(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
+
+}  // namespace
+
+std::string VersionPath(std::string_view api_version) {
+  const size_t slash = api_version.find('/');
+  if (slash == std::string_view::npos) return "/api/" + Escape(api_version);
+  return "/apis/" + Escape(api_version.substr(0, slash)) + "/" + Escape(api_version.substr(slash + 1));
+}
+
+std::string PathOf(std::string_view api_version, const api::Key& key) {
+  std::string path = VersionPath(api_version);
+  if (!key.ns.empty()) path += "/namespaces/" + Escape(key.ns);
+  path += "/" + Escape(std::string_view(key.resource).substr(0, key.resource.find('.')));
+  if (!key.name.empty()) path += "/" + Escape(key.name);
+  return path;
+}
+
+std::string WithQuery(std::string target,
+                      std::initializer_list<std::pair<std::string_view, std::string_view>> parameters) {
+  for (const auto& [name, value] : parameters) {
+    if (value.empty()) continue;
+    target += target.find('?') == std::string::npos ? '?' : '&';
+    target.append(name).append("=").append(Escape(value));
+  }
+  return target;
+}
+
+}  // namespace kubefed::client

@@ -1,0 +1,1 @@
+kubefed_folder(registry kubefed_auth kubefed_store)

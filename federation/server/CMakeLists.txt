@@ -1,0 +1,1 @@
+kubefed_folder(server kubefed_registry Boost::url OpenSSL::SSL)

@@ -1,0 +1,1 @@
+kubefed_folder(store kubefed_api SQLite::SQLite3)

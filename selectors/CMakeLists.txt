@@ -1,0 +1,1 @@
+kubefed_folder(selectors Boost::json fmt::fmt)

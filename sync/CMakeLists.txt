@@ -1,0 +1,1 @@
+kubefed_folder(sync kubefed_client kubefed_registry)
