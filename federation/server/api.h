@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "federation/base/scheduler.h"
+#include "federation/registry/registry.h"
+#include "federation/server/http.h"
+
+namespace kubefed::server {
+
+// Answers a GET from any authenticated user, and shows only what `may_get` allows. May throw StatusError.
+using ComputedResource = std::function<api::Json(const api::StringMap& query,
+                                                 const std::function<bool(const api::Key&)>& may_get)>;
+
+struct ApiOptions {
+  // Signs service-account tokens. Empty: none is issued or accepted.
+  std::string token_signing_key;
+  // Gets a line of JSON for each write.
+  std::function<void(std::string_view line)> audit;
+  size_t max_requests_in_flight = 1000;
+};
+
+// The Kubernetes API over an open registry, with no sockets: HttpsServer drives it, and so can a test.
+class Api {
+ public:
+  Api(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions options = {});
+  ~Api();
+
+  // `path` is whole: "/apis/federation/v1beta1/deliveries".
+  void AddComputed(std::string path, ComputedResource resource);
+
+  // Never throws. It suspends only to write. Destroy its Tasks before the Api.
+  base::Task<Response> Handle(Request request);
+
+  // For shutting down: ends every watch, and makes /readyz fail.
+  void Drain();
+
+ private:
+  class Handler;
+  std::unique_ptr<Handler> handler_;
+};
+
+}  // namespace kubefed::server

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "federation/api/status.h"
+#include "federation/auth/user.h"
+#include "federation/base/task.h"
+
+namespace kubefed::server {
+
+inline constexpr size_t kMaxBodyBytes = size_t{3} * 1024 * 1024;
+
+struct Request {
+  std::string method = "GET";
+  std::string target;  // Path and query, still escaped.
+  std::string content_type;
+  std::string accept;
+  std::string user_agent;
+  std::string body;
+  // Who the connection proved to be. With none, the bearer token decides.
+  std::optional<auth::User> user;
+  std::string bearer_token;
+};
+
+// The body of a watch. Destroy it before the Api that made it.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+  // The next piece, of whole lines. Empty at the end.
+  virtual base::Task<std::string> Next() = 0;
+};
+
+struct Response {
+  int code = 200;
+  std::string content_type = "application/json";
+  std::string body;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::unique_ptr<Stream> stream;  // In place of `body`.
+};
+
+[[nodiscard]] Response JsonResponse(const api::Json& body, int code = 200);
+[[nodiscard]] Response FailureResponse(const api::Status& status);
+
+}  // namespace kubefed::server

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace kubefed::cli {
+
+// All that a hub needs to run. Certificates and their keys are PEM; the other keys are 32 random bytes.
+struct HubSettings {
+  std::string federation_name;
+  std::string federation_uid;
+  std::string listen_host = "127.0.0.1";  // An IP address or a name.
+  uint16_t listen_port = 0;               // Zero: any free one.
+  std::filesystem::path store_path;
+  std::filesystem::path audit_log_path;
+  // Signs the certificates of clients: the common name is the user, and the organisations are the groups.
+  std::string authority_certificate;
+  std::string serving_certificate;
+  std::string serving_key;
+  // The first encrypts; any of them decrypts.
+  std::vector<std::string> encryption_keys;
+  std::string token_signing_key;
+  std::string digest_key;
+};
+
+// Serves until SIGINT or SIGTERM, then lets the requests under way finish. Calls `on_ready` once, with the
+// port, when requests are being answered. Throws if the store cannot be opened or the address is taken.
+void ServeHub(const HubSettings& settings, const std::function<void(uint16_t port)>& on_ready);
+
+}  // namespace kubefed::cli
