@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "federation/client/transport.h"
+
+namespace kubefed::client {
+
+// The entries of one context, to be written to a kubeconfig. Its cluster and user take its name.
+struct ContextEntry {
+  std::string name;
+  Endpoint endpoint;
+  std::string ns;
+  std::string federation_uid;  // Set if it leads to a hub.
+};
+
+// kubeconfig files, merged as kubectl does: the first to define a name wins. Everything here throws
+// std::runtime_error, with a message for the user.
+class Kubeconfig {
+ public:
+  // Reads `explicit_file` if it is not empty, or else the files in KUBECONFIG, or else ~/.kube/config.
+  [[nodiscard]] static Kubeconfig Load(const std::filesystem::path& explicit_file = {});
+  // Files that don't exist count as empty.
+  explicit Kubeconfig(const std::vector<std::filesystem::path>& files);
+
+  [[nodiscard]] std::string CurrentContext() const;
+  [[nodiscard]] std::vector<std::string> Contexts() const;
+  [[nodiscard]] bool Has(std::string_view context) const;
+  // Each is empty if the context has none.
+  [[nodiscard]] std::string NamespaceOf(std::string_view context) const;
+  [[nodiscard]] std::string FederationOf(std::string_view context) const;
+
+  // Reads the files that the context names, and runs its exec plugin.
+  [[nodiscard]] Endpoint Resolve(std::string_view context) const;
+
+  // These rewrite files atomically, under kubectl's lock, and keep every other entry. The current context
+  // is set only if there is none.
+  void Put(const ContextEntry& entry);
+  void Remove(std::string_view context);
+
+ private:
+  struct File {
+    std::filesystem::path path;
+    api::Json content;
+  };
+  struct Entry;
+
+  [[nodiscard]] std::optional<Entry> Lookup(std::string_view section, std::string_view name) const;
+  [[nodiscard]] Entry Require(std::string_view section, std::string_view name) const;
+  static void Edit(File& file, const std::function<void(api::Json&)>& edit);
+
+  std::vector<File> files_;
+};
+
+// A whole kubeconfig with this one context.
+[[nodiscard]] api::Json KubeconfigOf(const ContextEntry& entry);
+
+}  // namespace kubefed::client

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "federation/client/client.h"
+#include "federation/client/kubeconfig.h"
+#include "kubefed/progress.h"
+
+namespace kubefed::cli {
+
+// The flags that every command takes.
+struct GlobalOptions {
+  std::string kubeconfig;
+  std::string context;
+  std::string ns;
+  std::string output;  // Empty, "json" or "yaml".
+  base::Duration timeout = std::chrono::minutes(2);
+};
+
+// What one run of a command works with.
+class Session {
+ public:
+  explicit Session(GlobalOptions global_options);
+
+  client::Kubeconfig& Kubeconfig();
+  // --context, or else the current context if it is a federation, or else the only one that is.
+  std::string HubContext();
+  client::Client& Hub();
+  // -n, or else the hub context's namespace, or else "default".
+  std::string Namespace();
+
+  // Writes `data` to stdout if -o was given, and says whether it did.
+  [[nodiscard]] bool PrintAsAsked(const api::Json& data) const;
+
+  // Calls `pending`, often at first and then less, until it returns nothing. What it returns is shown as
+  // what we wait for, and thrown once --timeout, counted from the start of the command, has passed.
+  void WaitFor(const std::function<std::optional<std::string>()>& pending);
+  // What is left of --timeout.
+  [[nodiscard]] base::Duration Remaining() const;
+
+  const GlobalOptions options;
+  base::EventLoop loop;
+  Progress progress;
+
+ private:
+  base::Instant deadline_;
+  std::optional<client::Kubeconfig> kubeconfig_;
+  std::optional<client::Client> hub_;
+};
+
+}  // namespace kubefed::cli
