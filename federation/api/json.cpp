@@ -24,7 +24,7 @@ Value* Walk(Value& root, std::span<const std::string_view> path) {
 
 }  // namespace
 
-Json ParseJson(std::string_view text) {
+Json ParseJson(std::string_view text, std::vector<std::string>* /*duplicates*/) {
   boost::json::parse_options options;
   options.max_depth = kMaxNesting;
   boost::json::error_code error;

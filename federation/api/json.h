@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <boost/json/value.hpp>
 
@@ -20,8 +21,9 @@ using StringMap = std::map<std::string, std::string, std::less<>>;
 
 inline constexpr size_t kMaxNesting = 256;
 
-// Throws BadRequest, which never quotes the text: it may be a Secret.
-[[nodiscard]] Json ParseJson(std::string_view text);
+// Throws BadRequest, which never quotes the text: it may be a Secret. Of two equal keys the last counts,
+// and its path goes to `duplicates`. A whole number that fits is an int64, and any other a double.
+[[nodiscard]] Json ParseJson(std::string_view text, std::vector<std::string>* duplicates = nullptr);
 // Compact, with keys in order, so that equal values give equal bytes.
 [[nodiscard]] std::string Serialize(const Json& value);
 [[nodiscard]] std::string SerializeIndented(const Json& value);
