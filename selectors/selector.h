@@ -23,6 +23,8 @@ struct Requirement {
   Operator op = Operator::kExists;
   std::vector<std::string> values;
 
+  // Throws SyntaxError unless the key and values suit the operator and could be a label's.
+  void Check() const;
   [[nodiscard]] bool Matches(const Labels& labels) const;
   // In kubectl's syntax.
   [[nodiscard]] std::string ToString() const;
