@@ -28,6 +28,9 @@ inline constexpr std::string_view kJoinedCondition = "Joined";
 // True once the lane has honoured spec.paused, and has no write under way.
 inline constexpr std::string_view kPausedCondition = "Paused";
 
+// On a leaving member: true once it holds no copy that may be removed.
+inline constexpr std::string_view kEmptiedCondition = "Emptied";
+
 // Keys of a member's credentials Secret: a token, or a client certificate and key.
 inline constexpr std::string_view kCredentialToken = "token";
 inline constexpr std::string_view kCredentialAuthority = "ca.crt";

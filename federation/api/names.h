@@ -14,6 +14,8 @@ inline constexpr std::string_view kHubOnly = "federation.kubernetes.io/hub-only"
 inline constexpr std::string_view kAdopt = "federation.kubernetes.io/adopt";
 inline constexpr std::string_view kOverrides = "federation.kubernetes.io/overrides";
 inline constexpr std::string_view kConfirmRemovals = "federation.kubernetes.io/confirm-removals";
+// On a Cluster: remove every copy from it.
+inline constexpr std::string_view kLeaving = "federation.kubernetes.io/leaving";
 inline constexpr std::string_view kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
 // The marks on a copy. The label's value is the federation's UID.

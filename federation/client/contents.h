@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "federation/api/object.h"
+#include "federation/client/transport.h"
+
+namespace kubefed::client {
+
+// Whether an object, given with its metadata only, is the caller's to destroy.
+using Disposable = std::function<bool(const api::Key& key, const api::Json& object)>;
+
+// Why deleting the namespace could destroy something of the cluster's own: "it holds secrets/db", or that it
+// could not be listed whole. None if it holds only what is disposable, what every namespace is given, and
+// dependants of the objects in it. A claim always counts. An outage is thrown as api::StatusError.
+base::Task<std::optional<std::string>> WhyNamespaceMustStay(Transport& transport, std::string ns,
+                                                            Disposable disposable);
+
+}  // namespace kubefed::client
