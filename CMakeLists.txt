@@ -23,6 +23,7 @@ if(KUBEFED_TESTS)
   find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
   enable_testing()
 endif()
+include(cmake/precompiled.cmake)
 
 foreach(folder IN ITEMS selectors federation/base federation/api federation/client federation/store
                         federation/auth federation/registry federation/server sync kubefed)
