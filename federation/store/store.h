@@ -44,6 +44,7 @@ class Store {
 
   // Returns the new revision, or none if an expectation failed. By then the watcher has seen this
   // transaction, or the one that it lost to. Always suspends. Throws StatusError if it cannot write.
+  // A cancelled one may still happen, and then the watcher sees it.
   virtual base::Task<std::optional<Revision>> Commit(Transaction transaction) = 0;
 };
 
