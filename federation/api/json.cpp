@@ -1,12 +1,6 @@
 #include "federation/api/json.h"
 
-#include <algorithm>
 #include <span>
-
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
-
-#include "federation/api/status.h"
 
 namespace kubefed::api {
 namespace {
@@ -23,17 +17,6 @@ Value* Walk(Value& root, std::span<const std::string_view> path) {
 }
 
 }  // namespace
-
-Json ParseJson(std::string_view text, std::vector<std::string>* /*duplicates*/) {
-  boost::json::parse_options options;
-  options.max_depth = kMaxNesting;
-  boost::json::error_code error;
-  Json value = boost::json::parse(text, error, {}, options);
-  if (error) throw BadRequest("invalid JSON: " + error.message());
-  return value;
-}
-
-std::string Serialize(const Json& value) { return boost::json::serialize(value); }
 
 const Json* Find(const Json& root, JsonPath path) { return Walk(root, path); }
 Json* Find(Json& root, JsonPath path) { return Walk(root, path); }
