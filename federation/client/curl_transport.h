@@ -9,11 +9,11 @@ namespace kubefed::client {
 
 // A gathered reply that is longer fails. One that goes to Request::on_data has no limit.
 inline constexpr size_t kMaxReplyBytes = size_t{64} << 20U;
-// Per Transport. Over HTTP/2 each carries about 100 requests; further ones wait for their turn.
-inline constexpr int kMaxConnections = 64;
+// Per Transport. Each carries one request over HTTP/1.1 and up to 100 over HTTP/2; the rest wait their turn.
+inline constexpr long kMaxConnections = 256;
 
-// Makes Transports on libcurl, each with connections of its own. They speak only HTTPS, and follow no
-// redirect. The loop must outlive them.
+// Makes Transports on libcurl, each with connections of its own. They follow no redirect, and send no
+// credential over plain HTTP. The loop must outlive them.
 [[nodiscard]] Connector CurlConnector(base::EventLoop& loop);
 
 }  // namespace kubefed::client

@@ -6,16 +6,26 @@
 #include <string>
 #include <vector>
 
+#include "federation/api/reflect.h"
 #include "federation/client/transport.h"
 
 namespace kubefed::client {
+
+// Marks a context that leads to a hub, and says where that hub lives if this machine made it.
+struct FederationMark {
+  std::string uid;
+  std::string data_dir;
+  std::string host_context;
+  std::string host_namespace;
+};
+BOOST_DESCRIBE_STRUCT(FederationMark, (), (uid, data_dir, host_context, host_namespace))
 
 // The entries of one context, to be written to a kubeconfig. Its cluster and user take its name.
 struct ContextEntry {
   std::string name;
   Endpoint endpoint;
   std::string ns;
-  std::string federation_uid;  // Set if it leads to a hub.
+  FederationMark federation;
 };
 
 // kubeconfig files, merged as kubectl does: the first to define a name wins. Everything here throws
@@ -30,15 +40,17 @@ class Kubeconfig {
   [[nodiscard]] std::string CurrentContext() const;
   [[nodiscard]] std::vector<std::string> Contexts() const;
   [[nodiscard]] bool Has(std::string_view context) const;
+  // Whether a context, a cluster or a user has this name, so that Put would replace it.
+  [[nodiscard]] bool Uses(std::string_view name) const;
   // Each is empty if the context has none.
   [[nodiscard]] std::string NamespaceOf(std::string_view context) const;
-  [[nodiscard]] std::string FederationOf(std::string_view context) const;
+  [[nodiscard]] FederationMark FederationOf(std::string_view context) const;
 
   // Reads the files that the context names, and runs its exec plugin.
   [[nodiscard]] Endpoint Resolve(std::string_view context) const;
 
-  // These rewrite files atomically, under kubectl's lock, and keep every other entry. The current context
-  // is set only if there is none.
+  // These rewrite files atomically, under kubectl's lock, and keep every other entry. Put sets the current
+  // context only if there is none.
   void Put(const ContextEntry& entry);
   void Remove(std::string_view context);
 

@@ -9,6 +9,8 @@
 
 namespace kubefed::client {
 
+// Percent-encodes all but letters, digits and "-._~".
+[[nodiscard]] std::string EscapeSegment(std::string_view text);
 // "/api/v1" or "/apis/apps/v1".
 [[nodiscard]] std::string VersionPath(std::string_view api_version);
 // The path of an object, or of its collection if the key has no name. Names are escaped.

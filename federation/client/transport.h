@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "federation/api/json.h"
 #include "federation/api/status.h"
@@ -22,6 +23,7 @@ struct Endpoint {
   std::string tls_server_name;
   std::string proxy_url;  // Empty: none, whatever the environment says.
   bool insecure_skip_tls_verify = false;
+  std::vector<std::string> headers;  // Whole lines, for impersonation and basic authentication.
 
   bool operator==(const Endpoint&) const = default;
 };
