@@ -22,6 +22,8 @@ if(KUBEFED_TESTS)
   find_package(GTest REQUIRED)
   find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
   enable_testing()
+  add_custom_target(unit_tests)
+  add_test(NAME tools COMMAND ${PROJECT_SOURCE_DIR}/hack/tools_test.py)
 endif()
 include(cmake/precompiled.cmake)
 

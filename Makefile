@@ -1,0 +1,50 @@
+# Each target first installs what it lacks. docs/development.md describes them.
+BUILD ?= build
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
+COMPILE = cmake --build $(BUILD) --parallel $(shell nproc)
+CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+
+.PHONY: build test sanitize demo demo-stop bench soak lint format clean configure-tests
+
+build:
+	@hack/packages.sh build
+	$(CONFIGURE)
+	$(COMPILE) --target kubefed
+
+configure-tests:
+	@hack/packages.sh build clusters test
+	@hack/tools.sh install
+	$(CONFIGURE) -DKUBEFED_TESTS=ON $(CMAKE_FLAGS)
+
+test: configure-tests
+	$(COMPILE)
+	$(CTEST)
+
+sanitize: override BUILD := $(BUILD)/sanitize
+sanitize: override CMAKE_FLAGS += -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON
+sanitize: configure-tests
+	$(COMPILE) --target unit_tests crud_test
+	$(CTEST) --label-regex 'unit|crud'
+
+demo: build
+	@hack/packages.sh clusters
+	@hack/tools.sh install
+	@hack/demo.sh start $(BUILD)/bin
+
+demo-stop:
+	@hack/demo.sh stop $(BUILD)/bin
+
+bench soak: configure-tests
+	$(COMPILE) --target $@
+	$(BUILD)/bin/$@ $(ARGS)
+
+lint:
+	@hack/packages.sh build test lint
+	@hack/lint.py $(FILES)
+
+format:
+	@hack/packages.sh lint
+	git ls-files -zco --exclude-standard '*.h' '*.cpp' | xargs -0 clang-format-19 -i
+
+clean:
+	rm -rf $(BUILD)
