@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +28,8 @@ struct FieldSet {
   void Insert(std::initializer_list<std::string_view> path);
   // Takes out the path and all below it.
   void Erase(std::initializer_list<std::string_view> path);
+  // Restores the order after children were appended. Of equal elements, one stays.
+  void Sort();
   // As conflicts name them: `.spec.ports[port=80,protocol="TCP"].name`.
   [[nodiscard]] std::vector<std::string> Paths() const;
 
