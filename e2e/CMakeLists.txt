@@ -1,0 +1,6 @@
+add_subdirectory(harness)
+
+kubefed_test(e2e e2e kubefed_harness)
+if(TARGET kubefed)
+  add_dependencies(e2e_test kubefed)
+endif()

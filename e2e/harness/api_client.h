@@ -1,5 +1,6 @@
 #pragma once
 
+#include "federation/api/object.h"
 #include "federation/client/client.h"
 
 namespace kubefed::e2e {
@@ -17,8 +18,9 @@ class ApiClient : private detail::OwnLoop, public client::Client {
   explicit ApiClient(client::Endpoint endpoint) : Client(own_loop, std::move(endpoint)) {}
 
   [[nodiscard]] bool Has(const std::string& path) { return Find(path).has_value(); }
-  // Creates each document of a YAML or JSON manifest, whose kinds are built in, in namespace `ns` unless it
-  // names one. Returns the path of the last.
+  // Where the object belongs, by the server's discovery. `ns` stands in for a namespace that it lacks.
+  [[nodiscard]] api::Key KeyOf(const api::Json& object, std::string_view ns = "default");
+  // Creates each document of a YAML or JSON manifest, and returns the path of the last.
   std::string CreateAll(std::string_view manifest, std::string_view ns = "default");
 };
 

@@ -26,7 +26,7 @@ struct Fault {
     kAnswer,     // With `code`; the server never sees it.
     kHang,       // No answer, until Heal closes the connection; the server never sees it.
     kDropReply,  // The server carries it out, and the connection closes in place of the reply.
-    kCutReply,   // The same, halfway through the reply's first piece.
+    kCutReply,   // The same, halfway through the first piece of the reply's body.
     kHold,       // The connection closes, and the server gets the request at DeliverHeld.
   };
   Action action = Action::kForward;
@@ -38,6 +38,7 @@ struct Fault {
 
 // Stands in front of an API server on loopback, ends TLS and speaks HTTP/1.1. Tokens pass through it, client
 // certificates do not. Callbacks run on its threads, one at a time: give them an ApiClient of their own.
+// They must not throw, or call Refuse, Heal or Redirect, which wait for those threads.
 class FaultProxy {
  public:
   // With a prefix such as "/k8s/clusters/a", it serves only below that path.

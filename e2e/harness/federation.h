@@ -37,6 +37,8 @@ class Federation : public Workstation {
   [[nodiscard]] std::string HubLog() const;
 
  private:
+  void EndHub(int signal, int expected_status);
+
   std::string name_;
   std::optional<Process> hub_;
   std::optional<ApiClient> hub_api_;

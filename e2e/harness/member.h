@@ -5,13 +5,12 @@
 #include <vector>
 
 #include "e2e/harness/api_client.h"
+#include "e2e/harness/etcd.h"
 #include "e2e/harness/process.h"
-#include "federation/auth/certificates.h"
+#include "e2e/harness/tls.h"
 #include "federation/base/temp_directory.h"
 
 namespace kubefed::e2e {
-
-class Etcd;
 
 // One line of a member's audit log.
 struct AuditedRequest {
@@ -67,7 +66,10 @@ class Member {
   void ForgetRequests();
 
  private:
+  void Spawn();
   void AwaitReady();
+  void MakeIdentity();
+  [[nodiscard]] std::string File(std::string_view name) const { return folder_.Path() / name; }
 
   std::string name_;
   MemberOptions options_;
@@ -83,12 +85,5 @@ class Member {
 
 // The first `count` of "oslo", "paris" and "tokyo", reset. Each starts when a test first asks for it.
 std::vector<Member*> SharedMembers(size_t count);
-
-// The authority of every server that the harness starts, and their certificate, for 127.0.0.1 and localhost.
-struct LoopbackTls {
-  auth::KeyPair authority;
-  auth::KeyPair server;
-};
-[[nodiscard]] const LoopbackTls& Tls();
 
 }  // namespace kubefed::e2e

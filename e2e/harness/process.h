@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include "e2e/harness/places.h"
 #include "federation/api/json.h"
 #include "federation/base/timestamp.h"
 
@@ -18,8 +17,7 @@ namespace kubefed::e2e {
 using Arguments = std::vector<std::string>;
 
 struct Launch {
-  // The program is looked up among those built with us, then the Kubernetes tools, then on PATH.
-  Arguments arguments;
+  Arguments arguments;         // The program is looked up in SearchPath.
   api::StringMap environment;  // Added to ours.
   std::string input;
 };
@@ -43,8 +41,8 @@ class Process {
 
   [[nodiscard]] pid_t Pid() const;
   [[nodiscard]] bool Running();
-  // Whether something that it started is still running after it.
-  [[nodiscard]] bool LeftChildren();
+  // Whether it has ended, and so has all that it started.
+  [[nodiscard]] bool Gone();
   void Signal(int signal);
   // What it has printed so far.
   [[nodiscard]] std::string Out() const;
@@ -59,15 +57,5 @@ class Process {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-// A path in the source tree: SourcePath("e2e/testdata/chart").
-[[nodiscard]] std::string SourcePath(std::string_view relative);
-// Folders for base::TempDirectory to work in. They go with the test program, however that dies.
-[[nodiscard]] const std::filesystem::path& ScratchOnDisk();
-[[nodiscard]] const std::filesystem::path& ScratchInMemory();
-// A loopback port that is free, and that the kernel will not give to an outgoing connection.
-[[nodiscard]] uint16_t FreePort();
-// "prefix-3fa29c"
-[[nodiscard]] std::string UniqueName(std::string_view prefix);
 
 }  // namespace kubefed::e2e
