@@ -37,15 +37,19 @@ FieldSet Ownable(const Kind& kind, std::string_view subresource, FieldSet set) {
 }
 
 // The manager's entry, which is new and empty if it had none.
-ManagedFields& EntryOf(Managers& managers, const Kind& kind, const FieldManager& manager, Operation operation) {
+ManagedFields& EntryOf(Managers& managers, const Kind& kind, const FieldManager& manager,
+                       Operation operation) {
   const std::string api_version = kind.ApiVersion();
   const auto found = std::ranges::find_if(managers, [&](const ManagedFields& entry) {
-    return entry.manager == manager.name && entry.operation == operation && entry.subresource == manager.subresource &&
+    return entry.manager == manager.name && entry.operation == operation &&
+           entry.subresource == manager.subresource &&
            (operation == Operation::kApply || entry.api_version == api_version);
   });
   if (found != managers.end()) return *found;
-  return managers.emplace_back(ManagedFields{
-      .manager = manager.name, .operation = operation, .api_version = api_version, .subresource = manager.subresource});
+  return managers.emplace_back(ManagedFields{.manager = manager.name,
+                                             .operation = operation,
+                                             .api_version = api_version,
+                                             .subresource = manager.subresource});
 }
 
 // Folds the oldest updaters into one entry, so that clients with ever new names cannot grow an object.
@@ -69,7 +73,8 @@ void CapUpdaters(Managers& managers) {
   }
 }
 
-void RecordChanges(const Kind& kind, const Json* live, const Json& updated, const FieldManager& manager, Managers& managers) {
+void RecordChanges(const Kind& kind, const Json* live, const Json& updated, const FieldManager& manager,
+                   Managers& managers) {
   static const Json kNothing = JsonObject();
   Changes changes = Compare(kind.schema->Root(), live ? *live : kNothing, updated);
   FieldSet set = Ownable(kind, manager.subresource, std::move(changes.set));
@@ -105,7 +110,8 @@ void CheckConfig(const Kind& kind, const Json& config) {
     throw BadRequest("metadata.managedFields must be nil");
   Json copy = config;
   const Findings findings = Inspect(kind.schema->Root(), copy);
-  if (!findings.unknown.empty()) throw refuse("." + findings.unknown.front() + ": field not declared in schema");
+  if (!findings.unknown.empty())
+    throw refuse("." + findings.unknown.front() + ": field not declared in schema");
   for (const auto* causes : {&findings.undecodable, &findings.invalid}) {
     const auto mistyped = std::ranges::find(*causes, kTypeInvalid, &Cause::reason);
     if (mistyped != causes->end()) throw refuse(mistyped->field + ": " + mistyped->message);
@@ -126,7 +132,8 @@ void Prune(const Type& type, Json& merged, const FieldSet& last, const Managers&
   FieldSet applied = WithEnclosingFields(type, last);
   // The name is nobody's, and must not go with the last label.
   for (FieldSet::Child& child : applied.children) child.set.member &= child.element != "f:metadata";
-  const FieldSet unowned = Difference(all, Union(without(applied), WithEnclosingFields(type, std::move(owned))));
+  const FieldSet unowned =
+      Difference(all, Union(without(applied), WithEnclosingFields(type, std::move(owned))));
   Remove(type, merged, Intersection(Difference(all, without(unowned)), applied), Emptied::kBecomesNull);
 }
 
@@ -180,8 +187,9 @@ void RefuseConflicts(const Managers& managers, const ManagedFields& own, const F
     }
   }
   const Cause& first = status.causes.front();
-  status.message = count == 1 ? fmt::format("Apply failed with 1 conflict: {}: {}", first.message, first.field)
-                              : fmt::format("Apply failed with {} conflicts: {}", count, lines);
+  status.message = count == 1
+                       ? fmt::format("Apply failed with 1 conflict: {}: {}", first.message, first.field)
+                       : fmt::format("Apply failed with {} conflicts: {}", count, lines);
   throw StatusError(std::move(status));
 }
 
@@ -199,7 +207,8 @@ Json Apply(const Kind& kind, const Json* live, const Json& config, const FieldMa
   CheckConfig(kind, config);
   const Type& type = kind.schema->Root();
   Managers managers = live ? ReadManagedFields(*live) : Managers();
-  if (live && managers.empty()) RecordChanges(kind, nullptr, *live, {"before-first-apply", "", manager.time}, managers);
+  if (live && managers.empty())
+    RecordChanges(kind, nullptr, *live, {"before-first-apply", "", manager.time}, managers);
 
   ManagedFields& own = EntryOf(managers, kind, manager, Operation::kApply);
   own.api_version = kind.ApiVersion();
@@ -211,7 +220,8 @@ Json Apply(const Kind& kind, const Json* live, const Json& config, const FieldMa
   if (live) {
     const Changes changes = Compare(type, *live, merged);
     const FieldSet set = Ownable(kind, manager.subresource, changes.set);
-    if (!force) RefuseConflicts(managers, own, kubectl ? Difference(set, LeftByClientSideApply(type, *live)) : set);
+    if (!force)
+      RefuseConflicts(managers, own, kubectl ? Difference(set, LeftByClientSideApply(type, *live)) : set);
     const FieldSet lost = Union(set, Ownable(kind, manager.subresource, changes.removed));
     for (ManagedFields& entry : managers) {
       if (&entry != &own) entry.fields = Difference(entry.fields, lost);

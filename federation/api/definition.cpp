@@ -112,7 +112,8 @@ class DefinitionChecker {
     const Json names = ObjectAt(definition, {"spec", "names"});
     Expect(selectors::IsDnsSubdomain(group) && group.find('.') != group.npos, "spec.group",
            "should be a domain with at least one dot");
-    Expect(StringAt(definition, {"metadata", "name"}) == fmt::format("{}.{}", StringAt(names, {"plural"}), group),
+    Expect(StringAt(definition, {"metadata", "name"}) ==
+               fmt::format("{}.{}", StringAt(names, {"plural"}), group),
            "metadata.name", R"(must be spec.names.plural+"."+spec.group)");
     ExpectLabel(StringAt(names, {"plural"}), "spec.names.plural");
     ExpectLabel(Lowered(StringAt(names, {"kind"})), "spec.names.kind");
@@ -137,7 +138,8 @@ class DefinitionChecker {
       for (const std::string part : {"spec", "status"}) {
         const std::string_view replicas = StringAt(*scale, {part + "ReplicasPath"});
         Expect(replicas.starts_with("." + part + ".") && SplitAtDots(replicas).size() < kMaxNesting,
-               fmt::format("{}.subresources.scale.{}ReplicasPath", path, part), "should be a path under ." + part);
+               fmt::format("{}.subresources.scale.{}ReplicasPath", path, part),
+               "should be a path under ." + part);
       }
     }
     for (const Json& column : ArrayAt(version, {"additionalPrinterColumns"})) {
@@ -148,7 +150,8 @@ class DefinitionChecker {
 
   // What pruning and merging rely on.
   void CheckSchema(const Json& schema, const std::string& path) {
-    static const std::set<std::string_view> kTypes = {"array", "boolean", "integer", "number", "object", "string"};
+    static const std::set<std::string_view> kTypes = {"array",  "boolean", "integer",
+                                                      "number", "object",  "string"};
     const std::string_view type = StringAt(schema, {"type"});
     const bool untyped = BoolAt(schema, {"x-kubernetes-int-or-string"}) ||
                          BoolAt(schema, {"x-kubernetes-preserve-unknown-fields"});
@@ -216,7 +219,8 @@ bool VersionPrecedes(std::string_view a, std::string_view b) { return VersionRan
 std::vector<KindPtr> KindsOfDefinition(const Json& definition) {
   std::vector<KindPtr> kinds;
   for (const Json& version : ArrayAt(definition, {"spec", "versions"})) {
-    if (BoolAt(version, {"served"})) kinds.push_back(std::make_shared<Kind>(KindOfVersion(definition, version)));
+    if (BoolAt(version, {"served"}))
+      kinds.push_back(std::make_shared<Kind>(KindOfVersion(definition, version)));
   }
   std::ranges::sort(kinds, VersionPrecedes, &Kind::version);
   return kinds;

@@ -28,7 +28,9 @@ FieldSet Combine(const FieldSet& a, const FieldSet& b, bool (*keep)(bool, bool))
   auto left = a.children.begin();
   auto right = b.children.begin();
   while (left != a.children.end() || right != b.children.end()) {
-    const int order = left == a.children.end() ? 1 : right == b.children.end() ? -1 : left->element.compare(right->element);
+    const int order = left == a.children.end()    ? 1
+                      : right == b.children.end() ? -1
+                                                  : left->element.compare(right->element);
     if (order == 0) {
       if (FieldSet both = Combine(left->set, right->set, keep); !both.Empty())
         result.children.push_back({left->element, std::move(both)});
@@ -69,7 +71,8 @@ void ListPaths(const FieldSet& set, const std::string& prefix, std::vector<std::
     if (child.set.member) paths.push_back(prefix + Spell(child.element));
   }
   for (const auto& child : set.children) {
-    if (!child.set.children.empty()) ListPaths(child.set, (prefix + Spell(child.element)).substr(0, kLongestPrefix), paths);
+    if (!child.set.children.empty())
+      ListPaths(child.set, (prefix + Spell(child.element)).substr(0, kLongestPrefix), paths);
   }
 }
 
@@ -130,7 +133,8 @@ void FieldSet::Erase(std::initializer_list<std::string_view> path) { EraseBelow(
 
 void FieldSet::Sort() {
   const auto before = [](const Child& a, const Child& b) { return a.element < b.element; };
-  if (!std::is_sorted(children.begin(), children.end(), before)) std::sort(children.begin(), children.end(), before);
+  if (!std::is_sorted(children.begin(), children.end(), before))
+    std::sort(children.begin(), children.end(), before);
   const auto same = [](const Child& a, const Child& b) { return a.element == b.element; };
   children.erase(std::unique(children.begin(), children.end(), same), children.end());
 }
@@ -141,7 +145,9 @@ std::vector<std::string> FieldSet::Paths() const {
   return paths;
 }
 
-bool FieldSet::operator==(const FieldSet& other) const { return member == other.member && children == other.children; }
+bool FieldSet::operator==(const FieldSet& other) const {
+  return member == other.member && children == other.children;
+}
 
 FieldSet Union(const FieldSet& a, const FieldSet& b) {
   return Combine(a, b, [](bool in_a, bool in_b) { return in_a || in_b; });

@@ -60,7 +60,8 @@ std::string_view Mismatch(const Type& type, const Json& value) {
     case kTime:
       return unless(text && base::ParseTime(value.get_string()), "a time in RFC 3339");
     case kQuantity:
-      return unless(value.is_number() || (text && IsQuantity(value.get_string())), "a quantity, such as 100m or 1Gi");
+      return unless(value.is_number() || (text && IsQuantity(value.get_string())),
+                    "a quantity, such as 100m or 1Gi");
     case kIntOrString:
       return unless(text || (type.native ? IsInt32(value) : value.is_int64()), "of type integer or string");
     case kArray:
@@ -116,7 +117,8 @@ class Inspector {
   }
 
   void Report(std::vector<Cause>& causes, std::string_view reason, std::string message) const {
-    if (causes.size() < kMaxReportedFields) causes.push_back({std::string(reason), std::move(message), Path()});
+    if (causes.size() < kMaxReportedFields)
+      causes.push_back({std::string(reason), std::move(message), Path()});
   }
 
   void Visit(const Type& type, Json& value, const Json* before) {
@@ -204,7 +206,8 @@ class Inspector {
       wanted = "a multiple of";
     }
     if (!wanted.empty())
-      Report(findings_.invalid, "FieldValueInvalid", fmt::format("Invalid value: should be {} {}", wanted, limit));
+      Report(findings_.invalid, "FieldValueInvalid",
+             fmt::format("Invalid value: should be {} {}", wanted, limit));
   }
 
   void CheckSize(std::string_view keyword, double limit, const Json& value) {
@@ -224,10 +227,12 @@ class Inspector {
       return;
     }
     if (keyword.starts_with("min") && size < limit) {
-      Report(findings_.invalid, "FieldValueInvalid", fmt::format("Invalid value: should have at least {} {}", limit, unit));
+      Report(findings_.invalid, "FieldValueInvalid",
+             fmt::format("Invalid value: should have at least {} {}", limit, unit));
     } else if (keyword.starts_with("max") && size > limit) {
       Report(findings_.invalid, value.is_string() ? "FieldValueTooLong" : "FieldValueTooMany",
-             fmt::format("{}: must have at most {} {}", value.is_string() ? "Too long" : "Too many", limit, unit));
+             fmt::format("{}: must have at most {} {}", value.is_string() ? "Too long" : "Too many", limit,
+                         unit));
     }
   }
 
@@ -237,6 +242,8 @@ class Inspector {
 
 }  // namespace
 
-Findings Inspect(const Type& type, Json& value, const Json* before) { return Inspector().Run(type, value, before); }
+Findings Inspect(const Type& type, Json& value, const Json* before) {
+  return Inspector().Run(type, value, before);
+}
 
 }  // namespace kubefed::api

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-
 #include <fmt/core.h>
 
 #include "federation/api/json_text.h"
@@ -68,7 +67,8 @@ class Patcher {
   using Pointer = std::vector<std::string>;
 
   [[nodiscard]] StatusError Rejected(std::string_view problem) const {
-    return Failure(422, "Invalid", fmt::format("operation {} of the JSON patch does not apply: {}", position_, problem));
+    return Failure(422, "Invalid",
+                   fmt::format("operation {} of the JSON patch does not apply: {}", position_, problem));
   }
 
   [[nodiscard]] Pointer ReadPointer(const Json& operation, std::string_view member) const {

@@ -21,7 +21,9 @@ using Wire = protozero::pbf_wire_type;
 
 constexpr std::string_view kMagic("k8s\0", 4);
 
-StatusError Malformed(std::string_view problem) { return BadRequest(fmt::format("invalid protobuf: {}", problem)); }
+StatusError Malformed(std::string_view problem) {
+  return BadRequest(fmt::format("invalid protobuf: {}", problem));
+}
 
 // protozero only asserts this.
 Reader& Expect(Reader& field, Wire wire) {
@@ -102,7 +104,9 @@ class Decoder {
     for (Reader reader = Open(message); reader.next();) {
       const uint32_t number = reader.tag() < 256 ? outer << 8U | reader.tag() : UINT32_MAX;
       const auto field = std::ranges::find(type.fields, number, &Field::number);
-      const auto lies_inside = [&](const Field& f) { return f.number >> 8U == number || f.number >> 16U == number; };
+      const auto lies_inside = [&](const Field& f) {
+        return f.number >> 8U == number || f.number >> 16U == number;
+      };
       if (field != type.fields.end()) {
         ReadField(*field, reader, object);
       } else if (std::ranges::any_of(type.fields, lies_inside)) {

@@ -136,7 +136,8 @@ class Compiler {
       type.element = Inner(*items, type.native);
     ReadStrategies(type, schema);
     // Opaque to Go, which keeps its text.
-    if (type.name.ends_with(".RawExtension") || type.name.ends_with(".FieldsV1") || type.name.ends_with(".JSON")) {
+    if (type.name.ends_with(".RawExtension") || type.name.ends_with(".FieldsV1") ||
+        type.name.ends_with(".JSON")) {
       type.shape = Shape::kAny;
       type.atomic = true;
     }
@@ -159,7 +160,8 @@ class Compiler {
       fields["metadata"].type = Named(kObjectMetaDefinition);
     }
     for (const Json& name : ArrayAt(schema, {"required"})) {
-      if (const auto found = fields.find(StringAt(name, {})); found != fields.end()) found->second.required = true;
+      if (const auto found = fields.find(StringAt(name, {})); found != fields.end())
+        found->second.required = true;
     }
     type.fields.reserve(fields.size());
     for (auto& [name, field] : fields) type.fields.emplace_back(std::move(field)).name = name;
@@ -184,7 +186,8 @@ class Compiler {
 
     const std::string_view list = StringAt(schema, {"x-kubernetes-list-type"});
     type.atomic = list.empty() ? !type.patch_merges : list == "atomic";
-    for (const Json& key : ArrayAt(schema, {"x-kubernetes-list-map-keys"})) type.keys.emplace_back(StringAt(key, {}));
+    for (const Json& key : ArrayAt(schema, {"x-kubernetes-list-map-keys"}))
+      type.keys.emplace_back(StringAt(key, {}));
     if (list.empty() && !type.patch_key.empty()) type.keys = {type.patch_key};
     std::ranges::sort(type.keys);
   }

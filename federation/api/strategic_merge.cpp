@@ -26,7 +26,8 @@ const JsonArray& ListOf(const Json& value, std::string_view directive) {
 }
 
 bool IsDirective(std::string_view key) {
-  return key == kDirective || key == kRetainKeys || key.starts_with(kSetOrder) || key.starts_with(kDeleteValues);
+  return key == kDirective || key == kRetainKeys || key.starts_with(kSetOrder) ||
+         key.starts_with(kDeleteValues);
 }
 
 // What makes two items of a list the same item.
@@ -153,7 +154,8 @@ void CheckOrder(const Type& list, const JsonArray& patch, const JsonArray& order
   for (const Json& item : patch) {
     if (order.empty() || Find(item, {kDirective})) continue;
     const std::string identity = PatchIdentity(list, item);
-    next = std::find_if(next, order.end(), [&](const Json& named) { return PatchIdentity(list, named) == identity; });
+    next = std::find_if(next, order.end(),
+                        [&](const Json& named) { return PatchIdentity(list, named) == identity; });
     if (next == order.end()) throw BadPatch("a list's order does not match its $setElementOrder");
     ++next;
   }
@@ -187,7 +189,8 @@ void MergeObject(const Type& type, JsonObject& object, const JsonObject& patch) 
     object.clear();
     if (*directive == "delete") return;
   }
-  if (const Json* keys = patch.if_contains(kRetainKeys)) RetainKeys(object, patch, ListOf(*keys, kRetainKeys));
+  if (const Json* keys = patch.if_contains(kRetainKeys))
+    RetainKeys(object, patch, ListOf(*keys, kRetainKeys));
   for (const auto& entry : patch) {
     const std::string_view key = entry.key();
     if (!IsDirective(key)) MergeField(type, object, patch, key);
@@ -221,8 +224,9 @@ void MergeValue(const Type& type, Json& target, const Json& patch) {
 
 Json StrategicMergePatch(const Kind& kind, Json target, const Json& patch) {
   if (kind.custom) {
-    throw Failure(415, "UnsupportedMediaType",
-                  "a custom resource takes no strategic merge patch; use a merge patch, a JSON patch or apply");
+    throw Failure(
+        415, "UnsupportedMediaType",
+        "a custom resource takes no strategic merge patch; use a merge patch, a JSON patch or apply");
   }
   if (!patch.is_object()) throw BadPatch("it must be an object");
   MergeValue(kind.schema->Root(), target, patch);

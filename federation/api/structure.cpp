@@ -10,8 +10,8 @@ namespace {
 
 StatusError Undecodable(const Kind& kind, bool patched, std::string_view problem) {
   if (patched) return Invalid(kind.group, kind.name, "", {InvalidField("patch", problem)});
-  return BadRequest(
-      fmt::format(R"({0} in version "{1}" cannot be handled as a {0}: {2})", kind.name, kind.version, problem));
+  return BadRequest(fmt::format(R"({0} in version "{1}" cannot be handled as a {0}: {2})", kind.name,
+                                kind.version, problem));
 }
 
 // managedFields mirror the object a few levels down, so they get that much more.
@@ -37,11 +37,14 @@ std::vector<std::string> CheckStructure(const Kind& kind, Json& object, const St
   if (options.validation != FieldValidation::kIgnore) {
     std::ranges::sort(findings.unknown);
     findings.unknown.insert(findings.unknown.end(), options.unknown.begin(), options.unknown.end());
-    for (const std::string& path : options.duplicates) problems.push_back("duplicate field " + Serialize(Json(path)));
-    for (const std::string& path : findings.unknown) problems.push_back("unknown field " + Serialize(Json(path)));
+    for (const std::string& path : options.duplicates)
+      problems.push_back("duplicate field " + Serialize(Json(path)));
+    for (const std::string& path : findings.unknown)
+      problems.push_back("unknown field " + Serialize(Json(path)));
   }
   if (options.validation == FieldValidation::kStrict && !problems.empty())
-    throw Undecodable(kind, options.patched, fmt::format("strict decoding error: {}", fmt::join(problems, ", ")));
+    throw Undecodable(kind, options.patched,
+                      fmt::format("strict decoding error: {}", fmt::join(problems, ", ")));
 
   if (!findings.invalid.empty()) {
     throw Invalid(kind.group, kind.name, std::string(StringAt(object, {"metadata", "name"})),

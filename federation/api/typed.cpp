@@ -79,11 +79,15 @@ void CompareEntries(const Type& type, const JsonObject* before, const JsonObject
   changes.removed.Sort();
 }
 
-Changes CompareGroups(const Type& item, const std::vector<const Json*>& before, const std::vector<const Json*>& after) {
-  const auto single = [](const std::vector<const Json*>& group) { return group.size() == 1 ? group[0] : nullptr; };
+Changes CompareGroups(const Type& item, const std::vector<const Json*>& before,
+                      const std::vector<const Json*>& after) {
+  const auto single = [](const std::vector<const Json*>& group) {
+    return group.size() == 1 ? group[0] : nullptr;
+  };
   Changes changes;
   if (before.size() > 1 && after.size() > 1) {
-    changes.set.member = !std::ranges::equal(before, after, [](const Json* a, const Json* b) { return *a == *b; });
+    changes.set.member =
+        !std::ranges::equal(before, after, [](const Json* a, const Json* b) { return *a == *b; });
     return changes;
   }
   if (single(before) || single(after)) changes = CompareValues(item, single(before), single(after));
@@ -120,7 +124,8 @@ Changes CompareValues(const Type& type, const Json* before, const Json* after) {
 // The configuration's items take its order. The others stay in front of the shared item that they preceded.
 class ListMerger {
  public:
-  ListMerger(const Type& list, JsonArray& live, const JsonArray& config) : list_(list), live_(live), config_(config) {
+  ListMerger(const Type& list, JsonArray& live, const JsonArray& config)
+      : list_(list), live_(live), config_(config) {
     for (size_t i = 0; i < config.size(); ++i) configured_.emplace(ItemElement(list, config[i]), i);
     partners_.resize(config.size());
     for (Json& item : live) {
@@ -205,7 +210,8 @@ FieldSet FieldsOf(const Type& type, const Json& value) {
     for (const auto& entry : *entries) {
       const Json& inner = entry.value();
       FieldSet child = FieldsOf(type.Of(entry.key()), inner);
-      child.member |= inner.is_null() || (inner.is_object() && inner.get_object().empty()) || !type.Find(entry.key());
+      child.member |=
+          inner.is_null() || (inner.is_object() && inner.get_object().empty()) || !type.Find(entry.key());
       if (!child.Empty()) set.children.push_back({FieldElement(entry.key()), std::move(child)});
     }
     set.Sort();
@@ -227,13 +233,16 @@ FieldSet WithEnclosingFields(const Type& type, FieldSet set) {
   return set;
 }
 
-Changes Compare(const Type& type, const Json& before, const Json& after) { return CompareValues(type, &before, &after); }
+Changes Compare(const Type& type, const Json& before, const Json& after) {
+  return CompareValues(type, &before, &after);
+}
 
 void MergeInto(const Type& type, Json& live, const Json& config) {
   if (IsLeaf(type, config) || !HasParts(type, &live)) {
     live = config;
   } else if (const JsonObject* entries = Entries(type, &config)) {
-    for (const auto& entry : *entries) MergeInto(type.Of(entry.key()), live.get_object()[entry.key()], entry.value());
+    for (const auto& entry : *entries)
+      MergeInto(type.Of(entry.key()), live.get_object()[entry.key()], entry.value());
   } else if (const JsonArray* items = Items(type, &config)) {
     live = ListMerger(type, live.get_array(), *items).Merge();
   }
