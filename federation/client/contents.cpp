@@ -50,8 +50,8 @@ base::Task<std::optional<std::string>> FindOccupant(Transport& transport, std::s
     const auto may_go = [&](const api::Json& object) {
       api::Key key = collection;
       key.name = api::StringAt(object, {"metadata", "name"});
-      if (key.resource == "persistentvolumeclaims" ||
-          !(IsGivenToEveryNamespace(key) || HasOnlyOwnersOfKinds(object, kinds) || disposable(key, object))) {
+      const bool dependant = key.resource != "persistentvolumeclaims" && HasOnlyOwnersOfKinds(object, kinds);
+      if (!IsGivenToEveryNamespace(key) && !dependant && !disposable(key, object)) {
         occupant = "it holds " + key.resource + "/" + key.name;
       }
       return !occupant;
@@ -64,10 +64,13 @@ base::Task<std::optional<std::string>> FindOccupant(Transport& transport, std::s
 
 }  // namespace
 
-base::Task<std::optional<std::string>> WhyNamespaceMustStay(Transport& transport, std::string ns,
-                                                            Disposable disposable) {
+base::Task<std::optional<std::string>> WhyNamespaceMustStay(Transport& transport, std::string ns, Disposable disposable) {
+  return UnlessListedWhole(FindOccupant(transport, std::move(ns), std::move(disposable)));
+}
+
+base::Task<std::optional<std::string>> UnlessListedWhole(base::Task<std::optional<std::string>> search) {
   try {
-    co_return co_await FindOccupant(transport, std::move(ns), std::move(disposable));
+    co_return co_await search;
   } catch (const api::StatusError& error) {
     if (IsOutage(error.status)) throw;
     co_return "it could not be listed whole: " + error.status.message;

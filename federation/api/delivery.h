@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "federation/api/reflect.h"
+
+// Where objects stand in the members: computed by the hub on request, and never stored.
+namespace kubefed::api {
+
+inline constexpr std::string_view kDeliveriesPath = "/apis/federation/v1beta1/deliveries";
+
+BOOST_DEFINE_ENUM_CLASS(CopyState, kPending, kSynced, kNotSelected, kConflict, kFailed, kRemoving, kKept, kStray, kPaused)
+
+struct CopyStatus {
+  std::string cluster;
+  CopyState state = CopyState::kPending;
+  std::string reason;
+};
+BOOST_DESCRIBE_STRUCT(CopyStatus, (), (cluster, state, reason))
+
+struct Delivery {
+  std::string resource;
+  std::string namespace_;
+  std::string name;
+  std::vector<CopyStatus> copies;
+};
+BOOST_DESCRIBE_STRUCT(Delivery, (), (resource, namespace_, name, copies))
+
+struct MemberSummary {
+  std::string name;
+  bool ready = false;
+  bool paused = false;
+  std::string reason;
+  // How many of the objects asked about are in each state but NotSelected.
+  std::map<std::string, int64_t> copies;
+};
+BOOST_DESCRIBE_STRUCT(MemberSummary, (), (name, ready, paused, reason, copies))
+
+struct DeliveryReport {
+  // Every selected cluster that is not paused has the current revision of every object asked about.
+  bool delivered = false;
+  int64_t objects = 0;
+  std::vector<MemberSummary> clusters;
+  // Of one object or one release, every copy. Otherwise only the copies that are not as they should be.
+  std::vector<Delivery> items;
+  // Copies left out of `items`, which is bounded.
+  int64_t omitted = 0;
+};
+BOOST_DESCRIBE_STRUCT(DeliveryReport, (), (delivered, objects, clusters, items, omitted))
+
+}  // namespace kubefed::api

@@ -1,0 +1,80 @@
+#include "sync/admission.h"
+
+#include <fmt/core.h>
+
+#include "federation/api/names.h"
+#include "sync/health.h"
+#include "sync/kind_rules.h"
+
+namespace kubefed::sync {
+namespace {
+
+[[noreturn]] void Refuse(const registry::Proposal& proposal, std::vector<api::Cause> causes) {
+  throw api::Invalid(proposal.kind.group, proposal.kind.name, proposal.key.name, std::move(causes));
+}
+
+bool Loses(const Bounds& before, const api::Cluster& was, const Bounds& after, const api::Cluster& is) {
+  return !RulesFor(before.key.resource).holds_data && Place(before, was) == Verdict::kSelected && Place(after, is) == Verdict::kUnselected;
+}
+
+size_t RemovalsByRelabel(const Catalog& catalog, const api::Cluster& was, api::Cluster is) {
+  // Leaving is a deliberate request, and needs no confirmation.
+  is.annotations = was.annotations;
+  size_t removals = 0;
+  for (const EntryPtr& entry : catalog.All()) {
+    if (entry->object && Loses(entry->GetBounds(), was, entry->GetBounds(), is)) ++removals;
+  }
+  return removals;
+}
+
+size_t RemovalsByNamespaceEdit(const Catalog& catalog, const EntryPtr& ns, const Directives& edited, const std::vector<const api::Cluster*>& clusters) {
+  size_t removals = 0;
+  for (const EntryPtr& entry : catalog.BoundBy(ns)) {
+    if (!entry->object) continue;
+    const Bounds before = entry->GetBounds();
+    const Bounds after{.key = entry->key,
+                       .own = entry == ns ? edited : before.own,
+                       .ns = entry->ns == ns ? &edited : before.ns,
+                       .release = entry->release == ns ? &edited : before.release};
+    for (const api::Cluster* cluster : clusters) removals += Loses(before, *cluster, after, *cluster) ? 1 : 0;
+  }
+  return removals;
+}
+
+void RequireConfirmation(const registry::Proposal& proposal, size_t removals) {
+  const size_t confirmed = ConfirmedRemovals(api::StringMapAt(proposal.after, {"metadata", "annotations"}));
+  if (removals > std::max(kMostUnconfirmedRemovals, confirmed)) {
+    const std::string problem = fmt::format("this would remove {0} copies from the members; to confirm, run `kubectl annotate --overwrite {1} {2} {3}={0}` and try again",
+                                            removals, proposal.kind.singular, proposal.key.name, api::kConfirmRemovals);
+    Refuse(proposal, {{.reason = "FieldValueForbidden", .message = "Forbidden: " + problem, .field = "metadata"}});
+  }
+  api::Erase(proposal.after, {"metadata", "annotations", api::kConfirmRemovals});
+}
+
+}  // namespace
+
+void Admit(const registry::Proposal& proposal, const Catalog& catalog, const std::function<std::vector<const api::Cluster*>()>& clusters) {
+  const Directives directives = ReadDirectives(proposal.key, proposal.after);
+  if (!directives.faults.empty()) Refuse(proposal, directives.faults);
+  try {
+    CheckOverrides(proposal.kind, proposal.after, directives.overrides);
+  } catch (const std::invalid_argument& error) {
+    Refuse(proposal, {api::InvalidField(AnnotationField(api::kOverrides), error.what())});
+  }
+
+  const EntryPtr stored = proposal.before ? catalog.Find(proposal.key) : nullptr;
+  if (directives.adopt > (stored ? stored->directives.adopt : Adopt::kNo) && !proposal.may("adopt")) {
+    throw api::Forbidden(fmt::format("setting {} takes the verb \"adopt\" on {}, since it takes over members' objects", api::kAdopt, proposal.key.resource));
+  }
+  if (!stored) return;
+  if (proposal.key.resource == api::kClusters) {
+    const api::Cluster was = api::ReadCluster(*proposal.before);
+    const api::Cluster is = api::ReadCluster(proposal.after);
+    // A new member's lane counts what is really there.
+    if (was.labels != is.labels && was.Is(api::kJoinedCondition)) RequireConfirmation(proposal, RemovalsByRelabel(catalog, was, is));
+  } else if (proposal.key.resource == api::kNamespaces && !PlacesAlike(stored->directives, directives)) {
+    RequireConfirmation(proposal, RemovalsByNamespaceEdit(catalog, stored, directives, clusters()));
+  }
+}
+
+}  // namespace kubefed::sync

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "federation/api/delivery.h"
+#include "federation/registry/registry.h"
+#include "sync/marks.h"
+#include "sync/members.h"
+
+namespace kubefed::sync {
+
+// Keeps the members' copies in step with an open registry, for as long as it exists. It also checks the
+// federation's annotations on every write.
+class Controller {
+ public:
+  Controller(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect, Federation federation);
+  ~Controller();
+
+  [[nodiscard]] std::vector<Member> ListMembers() const;
+  // The reply at api::kDeliveriesPath.
+  [[nodiscard]] api::DeliveryReport Deliveries(const api::StringMap& query, const std::function<bool(const api::Key&)>& may_get) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kubefed::sync

@@ -1,0 +1,113 @@
+#include "sync/directives.h"
+
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "federation/api/names.h"
+#include "sync/kind_rules.h"
+
+namespace kubefed::sync {
+namespace {
+
+using Refusal = std::invalid_argument;
+
+bool ReadFlag(std::string_view value) {
+  if (value != "true" && value != "false") throw Refusal(R"(it must be "true" or "false")");
+  return value == "true";
+}
+
+Adopt ReadAdopt(std::string_view value) {
+  if (value == "overwrite") return Adopt::kOverwrite;
+  if (value != "true" && value != "false") throw Refusal(R"(it must be "true", "overwrite" or "false")");
+  return value == "true" ? Adopt::kYes : Adopt::kNo;
+}
+
+std::optional<size_t> ToCount(std::string_view value) {
+  size_t count = 0;
+  const auto result = std::from_chars(value.begin(), value.end(), count);
+  return result.ec == std::errc() && result.ptr == value.end() ? std::optional(count) : std::nullopt;
+}
+
+void CheckCount(std::string_view value) {
+  if (!ToCount(value)) throw Refusal("it must be a number of copies");
+}
+
+void CheckForCluster(std::string_view key, std::string_view value) {
+  if (key == api::kConfirmRemovals) {
+    CheckCount(value);
+  } else if (key == api::kLeaving) {
+    ReadFlag(value);
+  } else {
+    throw Refusal(fmt::format("unknown annotation: a Cluster takes {} and {}", api::kConfirmRemovals, api::kLeaving));
+  }
+}
+
+void ReadForObject(std::string_view resource, std::string_view key, std::string_view value, Directives& directives) {
+  if (key == api::kClusterSelector) {
+    directives.selector = selectors::ParseClusterSelector(value);
+  } else if (key == api::kHubOnly) {
+    directives.hub_only = ReadFlag(value);
+  } else if (key == api::kAdopt) {
+    directives.adopt = ReadAdopt(value);
+  } else if (key == api::kOverrides) {
+    directives.overrides = ParseOverrides(value);
+  } else if (key == api::kConfirmRemovals && resource == api::kNamespaces) {
+    CheckCount(value);
+  } else {
+    throw Refusal(fmt::format("unknown annotation: the known ones are {}, {}, {} and {}", api::kClusterSelector, api::kHubOnly, api::kAdopt, api::kOverrides));
+  }
+}
+
+}  // namespace
+
+Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
+  const std::string_view resource = object_key.resource;
+  Directives directives{.local = IsLocal(object_key, object)};
+  for (const auto& annotation : api::ObjectAt(object, {"metadata", "annotations"})) {
+    const std::string_view key = annotation.key();
+    const std::string_view value = api::StringAt(annotation.value(), {});
+    if (key == "meta.helm.sh/release-namespace") directives.release_namespace = value;
+    if (key == "meta.helm.sh/release-name") directives.release = value;
+    if (!IsFederationKey(key)) continue;
+    try {
+      if (resource == api::kClusters) {
+        CheckForCluster(key, value);
+      } else {
+        ReadForObject(resource, key, value, directives);
+      }
+    } catch (const Refusal& error) {
+      directives.faults.push_back(api::InvalidField(AnnotationField(key), error.what()));
+    }
+  }
+  // As a label it would do nothing, and the object would go everywhere.
+  for (const auto& label : api::ObjectAt(object, {"metadata", "labels"})) {
+    const std::string_view key = label.key();
+    if (key.ends_with("/cluster-selector") ? IsFederationKey(key) : key == api::kHubOnly) {
+      directives.faults.push_back(api::InvalidField(fmt::format("metadata.labels[{}]", key), "it must be an annotation, not a label"));
+    }
+  }
+  return directives;
+}
+
+bool PlacesAlike(const Directives& a, const Directives& b) {
+  return a.selector == b.selector && a.hub_only == b.hub_only && a.release_namespace == b.release_namespace && a.faults.empty() == b.faults.empty();
+}
+
+bool IsLeaving(const api::Cluster& cluster) {
+  const auto found = cluster.annotations.find(api::kLeaving);
+  return found != cluster.annotations.end() && found->second == "true";
+}
+
+size_t ConfirmedRemovals(const api::StringMap& annotations) {
+  const auto found = annotations.find(api::kConfirmRemovals);
+  return found == annotations.end() ? 0 : ToCount(found->second).value_or(0);
+}
+
+bool IsFederationKey(std::string_view key) {
+  return key.starts_with("federation.kubernetes.io/") || key.starts_with("federation.alpha.kubernetes.io/");
+}
+
+std::string AnnotationField(std::string_view key) { return fmt::format("metadata.annotations[{}]", key); }
+
+}  // namespace kubefed::sync

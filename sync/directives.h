@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "federation/api/status.h"
+#include "sync/overrides.h"
+
+namespace kubefed::sync {
+
+enum class Adopt { kNo, kYes, kOverwrite };
+
+// What an object's annotations ask of the federation.
+struct Directives {
+  selectors::Selector selector;
+  bool hub_only = false;
+  // Never sent, for what it is. Unlike hub_only, this does not pass to a Namespace's contents.
+  bool local = false;
+  Adopt adopt = Adopt::kNo;
+  std::vector<Override> overrides;
+  // The Namespace from which Helm released it.
+  std::string release_namespace;
+  std::string release;
+  // One for each annotation that could not be read.
+  std::vector<api::Cause> faults;
+};
+
+[[nodiscard]] Directives ReadDirectives(const api::Key& object_key, const api::Json& object);
+
+// Whether an edit from one to the other leaves the choice of clusters alone.
+[[nodiscard]] bool PlacesAlike(const Directives& a, const Directives& b);
+[[nodiscard]] bool IsLeaving(const api::Cluster& cluster);
+[[nodiscard]] size_t ConfirmedRemovals(const api::StringMap& annotations);
+
+// Whether the key is under one of our two prefixes.
+[[nodiscard]] bool IsFederationKey(std::string_view key);
+// The field that a Cause names for an annotation.
+[[nodiscard]] std::string AnnotationField(std::string_view key);
+
+}  // namespace kubefed::sync

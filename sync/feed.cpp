@@ -1,0 +1,74 @@
+#include "sync/feed.h"
+
+#include "federation/client/call.h"
+#include "federation/client/discovery.h"
+#include "federation/client/paths.h"
+#include "federation/client/watch.h"
+
+namespace kubefed::sync {
+
+using namespace std::chrono_literals;
+
+Feed::Feed(client::Transport& transport, base::Scheduler& scheduler, Sink& sink, Source source)
+    : transport_(transport), scheduler_(scheduler), sink_(sink), source_(std::move(source)), since_(scheduler.Now()), nudged_(scheduler) {
+  running_.Spawn(Run());
+}
+
+base::Task<> Feed::Run() {
+  for (;;) {
+    try {
+      // It returns when the watch has expired, which is no failure.
+      for (;;) co_await ListThenWatch();
+    } catch (const api::StatusError& error) {
+      failure_ = error.status;
+    }
+    if (state_ == FeedState::kLive && scheduler_.Now() - since_ > 5s) failures_ = 0;
+    bool unserved = false;
+    if (failure_.code == 404) {
+      const std::string tried = source_.api_version;
+      unserved = co_await IsUnserved();
+      if (source_.api_version != tried) continue;
+    }
+    if (unserved && state_ != FeedState::kUnserved) sink_.StartListing(*this)->Commit();
+    Enter(unserved ? FeedState::kUnserved : FeedState::kFailing);
+    const base::Duration asked = std::chrono::seconds(std::min(failure_.retry_after_seconds, 60));
+    co_await nudged_.WaitFor(asked + scheduler_.Backoff(++failures_, 200ms, 15s));
+  }
+}
+
+base::Task<> Feed::ListThenWatch() {
+  client::Watch watch{.target = client::WithQuery(client::PathOf(source_.api_version, source_.collection), {{"labelSelector", source_.label_selector}}),
+                      .metadata_only = true,
+                      .on_alive = [this] { Enter(FeedState::kLive); },
+                      .on_event = [this](const api::Json& object, bool deleted) { sink_.Changed(*this, object, deleted); }};
+  std::unique_ptr<Listing> listing = sink_.StartListing(*this);
+  const auto add = [&](const api::Json& object) {
+    listing->Add(object);
+    return true;
+  };
+  std::string version = co_await client::List(transport_, watch.target, client::kAcceptMetadataList, add);
+  listing->Commit();
+  listing.reset();
+  co_await client::Follow(transport_, scheduler_, std::move(watch), std::move(version));
+}
+
+// The member may keep the objects under another version. Discovery that fails proves nothing.
+base::Task<bool> Feed::IsUnserved() {
+  try {
+    const std::string version = co_await client::DiscoverVersionOf(transport_, source_.collection.resource);
+    if (version.empty()) co_return true;
+    source_.api_version = version;
+  } catch (const api::StatusError& error) {
+    failure_ = error.status;
+  }
+  co_return false;
+}
+
+void Feed::Enter(FeedState state) {
+  if (state == state_) return;
+  state_ = state;
+  since_ = scheduler_.Now();
+  sink_.StateChanged(*this);
+}
+
+}  // namespace kubefed::sync

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "federation/api/object.h"
+#include "federation/base/scheduler.h"
+#include "federation/client/transport.h"
+
+namespace kubefed::sync {
+
+enum class FeedState {
+  kStarting,
+  // Listed whole, and watched since.
+  kLive,
+  // The member has no such kind, and so no such objects.
+  kUnserved,
+  kFailing,
+};
+
+// Keeps the metadata of one collection in a member flowing, through expiry, failure and the kind's absence.
+class Feed {
+ public:
+  struct Source {
+    api::Key collection;
+    std::string api_version;  // To try first.
+    std::string label_selector;
+  };
+  // Takes one list. What it has gathered counts only at Commit: half a list must not look like deletions.
+  class Listing {
+   public:
+    virtual ~Listing() = default;
+    virtual void Add(const api::Json& object) = 0;
+    virtual void Commit() = 0;
+  };
+  class Sink {
+   public:
+    virtual ~Sink() = default;
+    virtual std::unique_ptr<Listing> StartListing(const Feed& feed) = 0;
+    virtual void Changed(const Feed& feed, const api::Json& object, bool deleted) = 0;
+    virtual void StateChanged(const Feed& feed) = 0;
+  };
+
+  Feed(client::Transport& transport, base::Scheduler& scheduler, Sink& sink, Source source);
+
+  // The kind may be about to appear: try again now, and soon after.
+  void Nudge() {
+    failures_ = 0;
+    nudged_.Notify();
+  }
+
+  [[nodiscard]] const api::Key& Collection() const { return source_.collection; }
+  [[nodiscard]] const std::string& ApiVersion() const { return source_.api_version; }
+  [[nodiscard]] FeedState State() const { return state_; }
+  [[nodiscard]] base::Instant Since() const { return since_; }
+  [[nodiscard]] const api::Status& Failure() const { return failure_; }
+
+ private:
+  base::Task<> Run();
+  base::Task<> ListThenWatch();
+  base::Task<bool> IsUnserved();
+  void Enter(FeedState state);
+
+  client::Transport& transport_;
+  base::Scheduler& scheduler_;
+  Sink& sink_;
+  Source source_;
+  FeedState state_ = FeedState::kStarting;
+  base::Instant since_;
+  api::Status failure_;
+  int failures_ = 0;
+  base::Signal nudged_;
+  base::TaskGroup running_;
+};
+
+}  // namespace kubefed::sync

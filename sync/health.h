@@ -1,0 +1,30 @@
+#pragma once
+
+#include "federation/api/cluster.h"
+#include "federation/base/timestamp.h"
+
+namespace kubefed::sync {
+
+// More removals than this from one relabel, join or Namespace edit must be confirmed.
+inline constexpr size_t kMostUnconfirmedRemovals = 25;
+
+BOOST_DEFINE_ENUM_CLASS(Readiness, kConnecting, kClusterReady, kClusterNotReady, kClusterNotReachable, kCredentialsUnusable, kWatchFailing)
+
+// A lane's account of its member.
+struct Health {
+  Readiness readiness = Readiness::kConnecting;
+  std::string message;
+  // None until a new member's copies have been counted.
+  std::optional<bool> joined;
+  size_t removals_on_join = 0;
+  bool paused = false;
+  // For a leaving member whose copies are known: how many have yet to go, and how many will stay.
+  std::optional<size_t> remaining;
+  size_t kept = 0;
+};
+
+// The conditions that the Cluster should have. Those that others wrote stay; each type appears once, whatever
+// the number and order of the old ones; and an unchanged account gives an unchanged list.
+[[nodiscard]] std::vector<api::ClusterCondition> UpdateConditions(const std::vector<api::ClusterCondition>& old, const Health& health, base::WallTime now);
+
+}  // namespace kubefed::sync

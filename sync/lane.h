@@ -1,0 +1,121 @@
+#pragma once
+
+#include <set>
+#include <variant>
+
+#include "sync/health.h"
+#include "sync/link.h"
+#include "sync/visit.h"
+#include "sync/window.h"
+#include "sync/work_queue.h"
+
+namespace kubefed::sync {
+
+struct SentKind {
+  std::string api_version;
+  bool namespaced = true;
+};
+// By resource.
+using SentKinds = std::map<std::string, SentKind, std::less<>>;
+
+// What all lanes have in common.
+struct Fleet {
+  const Federation& federation;
+  Catalog& catalog;
+  Renderer& renderer;
+  base::Scheduler& scheduler;
+  client::Connector connect;
+  SentKinds kinds;
+  size_t lanes = 0;
+  std::function<void(const std::string& cluster)> on_health;
+  std::function<void(const Entry& entry, const std::string& cluster, const Problem& problem)> on_problem;
+};
+
+// How to reach a member, or why that is not known.
+using Access = std::variant<client::Endpoint, std::string>;
+
+// Owns one member: its link, what it holds, its queue and its back-off. Lanes never wait for each other.
+class Lane final : Feed::Sink {
+ public:
+  Lane(Fleet& fleet, api::Cluster cluster);
+
+  void SetCluster(api::Cluster cluster);
+  void SetAccess(Access access);
+  // The fleet has a new kind.
+  void OpenFeeds();
+  // The hub's side of the entry has changed.
+  void Touch(const EntryPtr& entry);
+
+  [[nodiscard]] const api::Cluster& Cluster() const { return cluster_; }
+  // Null without usable credentials.
+  [[nodiscard]] const client::Endpoint* Target() const { return link_ ? &link_->Target() : nullptr; }
+  [[nodiscard]] bool IsUp() const { return link_ && link_->State() == LinkState::kUp; }
+
+  // lane_status.cpp
+  [[nodiscard]] Health GetHealth() const;
+  // With a reason only if `explain`.
+  [[nodiscard]] Problem StatusOf(const Entry& entry, bool explain) const;
+  // Whether the member, watched since `since` or longer, holds no copy of the buried object.
+  [[nodiscard]] bool IsCleanOf(const Entry& entry, const Grave& grave, base::Instant since) const;
+  // Whether the member can be reached and may still hold a copy that it is to lose.
+  [[nodiscard]] bool IsRemoving(const Entry& entry) const;
+
+ private:
+  class CopyListing;
+  class AutoscalerSink;
+
+  // lane_feeds.cpp
+  void LinkChanged();
+  void CancelVisits();
+  void WatchAutoscalers(const api::Key& target);
+  // An empty namespace stands for all.
+  void RecheckAutoscaled(const std::string& ns);
+  std::unique_ptr<Feed::Listing> StartListing(const Feed& feed) override;
+  void Changed(const Feed& feed, const api::Json& object, bool deleted) override;
+  void StateChanged(const Feed& feed) override;
+  void ConsiderAll(const Feed& feed);
+  [[nodiscard]] api::Key CollectionOf(const api::Key& key) const;
+  [[nodiscard]] const Feed* FeedOf(const api::Key& key) const;
+  [[nodiscard]] const Feed* LiveFeedOf(const api::Key& key) const;
+
+  // lane.cpp
+  void Consider(const EntryPtr& entry);
+  [[nodiscard]] bool AwaitsNamespace(const Entry& entry) const;
+  void ReleaseContents(const Entry& ns);
+  void CountRemovalsOnJoin();
+  base::Task<> Dispatch();
+  base::Task<> Work(Copy& copy, std::string served_version);
+  [[nodiscard]] Outcome Refused(Copy& copy, const api::Status& failure);
+  void Settle(Copy& copy, Outcome outcome);
+  base::Task<> Sweep();
+
+  // lane_status.cpp
+  [[nodiscard]] std::pair<Readiness, std::string> GetReadiness() const;
+  [[nodiscard]] std::optional<Problem> Obstacle(const Entry& entry) const;
+
+  Fleet& fleet_;
+  api::Cluster cluster_;
+  Ledger ledger_;
+  WorkQueue queue_;
+  Window window_;
+  base::Signal work_arrived_;
+  // The member asked to be left alone until then.
+  base::Instant quiet_until_;
+  int server_errors_ = 0;
+  // A Namespace's id, and that of an object which waits for it.
+  std::set<std::pair<uint64_t, uint64_t>> parked_;
+  // Copies that only metadata vouches for, which the sweep has yet to read.
+  std::vector<uint64_t> unswept_;
+  // Nothing is written to a new member until it is known what joining would remove from it.
+  bool joined_ = false;
+  std::optional<size_t> removals_on_join_;
+
+  std::string access_failure_;
+  std::vector<std::string> watched_namespaces_;
+  std::unique_ptr<Feed::Sink> autoscaler_sink_;
+  std::unique_ptr<Link> link_;
+  base::TaskGroup visits_;
+  base::TaskGroup loops_;
+};
+
+}  // namespace kubefed::sync

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "federation/api/delivery.h"
+#include "sync/decide.h"
+#include "sync/observed.h"
+#include "sync/renderer.h"
+
+namespace kubefed::sync {
+
+// Why a copy is not as it should be.
+struct Problem {
+  api::CopyState state = api::CopyState::kPending;
+  std::string reason;
+};
+
+// One name in one member.
+struct Copy {
+  EntryPtr entry;
+  std::optional<Observed> observed;
+  // When it was last seen to go. Older news is ignored.
+  std::string gone_at;
+  std::unique_ptr<Problem> problem;
+  base::Instant last_repair;
+  uint8_t repairs = 0;
+  uint8_t failures = 0;
+  // The watch may not show the truth, so read it before anything else.
+  bool unsure = false;
+  // Read it, although nothing suggests drift.
+  bool audit = false;
+  // Someone else removed it, so making it again is a repair.
+  bool lost = false;
+  // An autoscaler in the member sets its replicas.
+  bool autoscaled = false;
+};
+
+// What one member holds, beside what it should hold. It makes no requests.
+class Ledger {
+ public:
+  Ledger(const Federation& federation, Catalog& catalog, Renderer& renderer, const api::Cluster& cluster)
+      : federation_(federation), catalog_(catalog), renderer_(renderer), cluster_(cluster) {}
+
+  Copy& Open(const EntryPtr& entry);
+  [[nodiscard]] Copy* Find(uint64_t id);
+  [[nodiscard]] const Copy* Find(uint64_t id) const;
+  void Close(uint64_t id) { copies_.erase(id); }
+  void Clear() { copies_.clear(); }
+  [[nodiscard]] const std::unordered_map<uint64_t, Copy>& Copies() const { return copies_; }
+
+  [[nodiscard]] Wish WishFor(const Entry& entry) const;
+  // An override that fails gives kUpdate, whose attempt reports it.
+  [[nodiscard]] Action Next(const Copy& copy) const;
+  // Whether an object in the member is a copy that the hub still wants or is removing, and not one left there.
+  [[nodiscard]] bool IsManaged(const Entry& entry, const Observed& observed) const;
+  // Such a copy inside a Namespace, or of a definition's kind.
+  [[nodiscard]] const Copy* FindManagedWithin(const Entry& container) const;
+
+  // A whole list replaces what was known: the cluster behind the address may be a new one.
+  static void Listed(Copy& copy, std::optional<Observed> listed);
+
+  // Replies and watch events arrive in any order; each of these keeps the later news.
+  void Saw(Copy& copy, const api::Json& object) const;
+  // We wrote `object`, or found it to be as declared.
+  void Confirmed(Copy& copy, const api::Json& object) const;
+  // It left the watch: it was deleted, or lost its label.
+  void Vanished(Copy& copy, std::string_view version) const;
+
+ private:
+  [[nodiscard]] Situation SituationOf(const Entry& entry, const Observed& observed) const;
+
+  const Federation& federation_;
+  Catalog& catalog_;
+  Renderer& renderer_;
+  const api::Cluster& cluster_;
+  std::unordered_map<uint64_t, Copy> copies_;
+};
+
+}  // namespace kubefed::sync

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "federation/api/kind.h"
+#include "sync/marks.h"
+
+namespace kubefed::sync {
+
+// What is sent to a member: the configuration of a server-side apply, with its marks.
+struct Rendered {
+  api::Json config;
+  uint64_t digest = 0;
+};
+
+// Throws std::invalid_argument if a patch does not fit. `kind` may be null if there are no patches.
+[[nodiscard]] Rendered Render(const Federation& federation, const api::Object& object, const api::Kind* kind,
+                              const std::vector<std::string>& patches);
+
+// Takes a Secret's values out of a message that a member wrote.
+[[nodiscard]] std::string Redact(std::string message, const api::Json& secret);
+
+}  // namespace kubefed::sync

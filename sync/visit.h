@@ -1,0 +1,83 @@
+#pragma once
+
+#include "federation/api/field_set.h"
+#include "federation/base/scheduler.h"
+#include "federation/client/transport.h"
+#include "sync/ledger.h"
+
+namespace kubefed::sync {
+
+// How a pass over one copy ended. A refusal by the member is thrown instead, as api::StatusError.
+struct Outcome {
+  enum class Then {
+    // Nothing more until something changes.
+    kRest,
+    // What it waits for may come with no event, so look again, ever more slowly.
+    kPoll,
+    kRetryAt,
+  };
+  Then then = Then::kRest;
+  std::optional<Problem> problem;
+  base::Instant at;
+};
+
+// One pass over one copy: the requests that carry out Decide. It never sleeps or retries.
+class Visit {
+ public:
+  struct Context {
+    const Federation& federation;
+    const api::Cluster& cluster;
+    const Catalog& catalog;
+    Renderer& renderer;
+    Ledger& ledger;
+    client::Transport& transport;
+    const base::Scheduler& scheduler;
+  };
+
+  // The member is known to serve the kind in `served_version`.
+  Visit(const Context& context, Copy& copy, std::string served_version)
+      : context_(context), copy_(copy), entry_(*copy.entry), served_version_(std::move(served_version)) {}
+
+  base::Task<Outcome> Run();
+
+  [[nodiscard]] bool Wrote() const { return wrote_; }
+  // A member's message, without the values of the Secret that it was sent or holds.
+  [[nodiscard]] std::string Redacted(std::string message) const;
+
+ private:
+  // visit.cpp
+  [[nodiscard]] bool NeedsBody(Action action) const;
+  [[nodiscard]] std::string Path(std::string_view api_version) const;
+  base::Task<> Look();
+  base::Task<api::Json> Apply(std::string body, bool dry_run = false);
+  base::Task<Outcome> Send();
+  [[nodiscard]] std::optional<Outcome> YieldToRival(std::string_view rivals);
+  [[nodiscard]] Outcome Conflict() const;
+  [[nodiscard]] Outcome Stray() const;
+
+  // visit_merge.cpp
+  base::Task<Outcome> Merge(Action action);
+  base::Task<> KeepAutoscaledReplicas(const api::Kind& kind, api::Json& config);
+  base::Task<bool> IsAsDeclared(const api::Kind& kind, const api::Json& config);
+  base::Task<bool> TakeDisplacers(const api::Kind& kind, const api::Json& config);
+  base::Task<> Take(api::FieldSet fields);
+  [[nodiscard]] std::string Guarded(api::Json config) const;
+
+  // visit_remove.cpp
+  base::Task<Outcome> Remove(Action action);
+  base::Task<std::optional<std::string>> WhyContainerMustStay(EntryPtr& managed);
+
+  const Context& context_;
+  Copy& copy_;
+  Entry& entry_;
+  std::string served_version_;
+  // The version in which the object is written: fixed when the pass decides, as the hub may move on.
+  std::string api_version_;
+  // The member's object, if it was read and is there.
+  api::Json live_;
+  // The last body sent, if it is a Secret.
+  std::string secret_sent_;
+  bool wrote_ = false;
+};
+
+}  // namespace kubefed::sync

@@ -1,0 +1,95 @@
+// Taking a copy away, with nothing of the member's going down with it.
+#include <fmt/core.h>
+
+#include "federation/api/names.h"
+#include "federation/base/log.h"
+#include "federation/client/call.h"
+#include "federation/client/contents.h"
+#include "federation/client/paths.h"
+#include "sync/dependants.h"
+#include "sync/kind_rules.h"
+#include "sync/visit.h"
+
+namespace kubefed::sync {
+namespace {
+
+using api::CopyState;
+using api::JsonObject;
+
+JsonObject Preconditions(const Observed& copy) { return {{"uid", copy.uid}, {"resourceVersion", copy.version}}; }
+
+client::Request Deletion(std::string path, const Observed& copy) {
+  // Jobs and ReplicationControllers would orphan their Pods by default.
+  const JsonObject options{{"propagationPolicy", "Background"}, {"preconditions", Preconditions(copy)}};
+  return {.method = "DELETE", .target = std::move(path), .body = api::Serialize(options)};
+}
+
+client::Request Release(std::string path, const Observed& copy) {
+  api::Json patch;
+  api::Ensure(patch, {"metadata"}) = Preconditions(copy);
+  api::Ensure(patch, {"metadata", "labels", api::kOwnerLabel});
+  for (const std::string_view key : {api::kCopyAnnotation, kSentAnnotation}) api::Ensure(patch, {"metadata", "annotations", key});
+  return {.method = "PATCH",
+          .target = client::WithQuery(std::move(path), {{"fieldManager", kFieldManager}}),
+          .body = api::Serialize(patch),
+          .content_type = "application/merge-patch+json",
+          .accept = std::string(client::kAcceptMetadata)};
+}
+
+Outcome Poll(CopyState state, std::string reason) { return {.then = Outcome::Then::kPoll, .problem = Problem{state, std::move(reason)}}; }
+
+}  // namespace
+
+base::Task<Outcome> Visit::Remove(Action action) {
+  const KindRules& rules = RulesFor(entry_.key.resource);
+  const Observed seen = *copy_.observed;
+  if (action == Action::kWithdraw && rules.holds_data) {
+    co_return Outcome{.problem = Problem{CopyState::kKept, "a change of placement never deletes a volume or a claim"}};
+  }
+
+  std::optional<std::string> must_stay;
+  if (action != Action::kRelease && rules.contains_others) {
+    const Copy* managed = context_.ledger.FindManagedWithin(entry_);
+    EntryPtr within = managed ? managed->entry : nullptr;
+    if (!within) must_stay = co_await WhyContainerMustStay(within);
+    if (within) {
+      const bool wanted = context_.ledger.WishFor(*within) == Wish::kWanted && action == Action::kWithdraw;
+      co_return Poll(wanted ? CopyState::kKept : CopyState::kRemoving, fmt::format("our copies of {} must go first", within->key.resource));
+    }
+  }
+  if (action == Action::kWithdraw && !must_stay) {
+    const std::optional<std::string> claim = co_await FindDependantClaim(context_.transport, entry_.key.ns, seen.uid);
+    if (claim) co_return Poll(CopyState::kKept, fmt::format("deleting it would delete the claim {}", *claim));
+  }
+  // The hub may have changed its mind during those reads.
+  if (context_.ledger.Next(copy_) != action) co_return Outcome();
+
+  wrote_ = true;
+  if (action == Action::kRelease || must_stay) {
+    const api::Json released = co_await client::Call(context_.transport, Release(Path(served_version_), seen));
+    context_.ledger.Saw(copy_, released);
+    if (must_stay) base::LogWarning("{}: left {}/{} to the member: {}", context_.cluster.name, entry_.key.resource, entry_.key.name, *must_stay);
+    co_return Outcome();
+  }
+  co_await client::Call(context_.transport, Deletion(Path(served_version_), seen));
+  if (copy_.observed && copy_.observed->uid == seen.uid) copy_.observed->terminating = true;
+  co_return Outcome{.then = Outcome::Then::kPoll};
+}
+
+// Sets `managed` on finding a copy that the ledger had not yet heard of.
+base::Task<std::optional<std::string>> Visit::WhyContainerMustStay(EntryPtr& managed) {
+  const client::Disposable ours = [&](const api::Key& key, const api::Json& object) {
+    const EntryPtr entry = context_.catalog.Find(key);
+    const Observed observed = Observe(context_.federation, key, object);
+    if (entry && context_.ledger.IsManaged(*entry, observed)) {
+      managed = entry;
+      return true;
+    }
+    // A member's controller makes these for a Service, with its labels and no owner.
+    return key.resource == "endpoints" && !observed.mark && OwnerOf(object) == context_.federation.uid;
+  };
+  if (entry_.key.resource == api::kNamespaces) return client::WhyNamespaceMustStay(context_.transport, entry_.key.name, ours);
+  return WhyDefinitionMustStay(context_.transport, entry_.key.name, ours);
+}
+
+}  // namespace kubefed::sync

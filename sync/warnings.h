@@ -1,0 +1,38 @@
+#pragma once
+
+#include "sync/ledger.h"
+
+namespace kubefed::sync {
+
+// Turns a copy's problem into a Warning event on the hub's object. Repeats raise its count, ever more seldom,
+// and a flood is cut short: events must not crowd out users' writes.
+class Warnings {
+ public:
+  Warnings(registry::Registry& registry, base::Scheduler& scheduler) : registry_(registry), scheduler_(scheduler), arrived_(scheduler) {
+    running_.Spawn(Run());
+  }
+
+  void Report(const Entry& entry, const std::string& cluster, const Problem& problem);
+
+ private:
+  struct Warning {
+    api::ObjectPtr object;
+    std::string reason;
+    std::string message;
+    int64_t unwritten = 0;
+    int writes = 0;
+    base::Instant due;
+  };
+
+  base::Task<> Run();
+  base::Task<> Write(api::Key key, Warning warning);
+
+  registry::Registry& registry_;
+  base::Scheduler& scheduler_;
+  // By the Event's key.
+  std::map<api::Key, Warning> recent_;
+  base::Signal arrived_;
+  base::TaskGroup running_;
+};
+
+}  // namespace kubefed::sync

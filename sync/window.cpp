@@ -1,0 +1,20 @@
+#include "sync/window.h"
+
+#include <algorithm>
+
+namespace kubefed::sync {
+
+void Window::Answered(base::Duration latency) {
+  using namespace std::chrono_literals;
+  fastest_ = std::min(fastest_, latency);
+  const base::Duration queued = latency - fastest_;
+  if (size_ < kUsual || queued < fastest_ + 20ms) {
+    size_ = std::min(size_ + 1, kWidest);
+  } else if (queued > 2 * fastest_ + 60ms) {
+    size_ = std::max(size_ - 1, kUsual);
+  }
+}
+
+void Window::Overloaded() { size_ = std::max<size_t>(size_ / 2, 1); }
+
+}  // namespace kubefed::sync

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "federation/base/timestamp.h"
+
+namespace kubefed::sync {
+
+// How many copies a lane works on at once. It widens while the member answers about as fast as it ever has,
+// so distance costs no throughput, and narrows when requests only queue there or are turned away.
+class Window {
+ public:
+  [[nodiscard]] size_t Size() const { return size_; }
+
+  void Answered(base::Duration latency);
+  void Overloaded();
+
+ private:
+  static constexpr size_t kUsual = 8;
+  // With the watches, this fits the 100 streams of one HTTP/2 connection.
+  static constexpr size_t kWidest = 64;
+
+  size_t size_ = kUsual;
+  base::Duration fastest_ = base::Duration::max();
+};
+
+}  // namespace kubefed::sync
