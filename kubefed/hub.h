@@ -4,11 +4,13 @@
 #include <filesystem>
 #include <functional>
 #include <string>
-#include <vector>
+
+#include "federation/auth/certificates.h"
+#include "federation/store/keyring.h"
 
 namespace kubefed::cli {
 
-// All that a hub needs to run. Certificates and their keys are PEM; the other keys are 32 random bytes.
+// All that a hub needs to run. The signing and digest keys are 32 random bytes.
 struct HubSettings {
   std::string federation_name;
   std::string federation_uid;
@@ -16,12 +18,11 @@ struct HubSettings {
   uint16_t listen_port = 0;               // Zero: any free one.
   std::filesystem::path store_path;
   std::filesystem::path audit_log_path;
-  // Signs the certificates of clients: the common name is the user, and the organisations are the groups.
+  // PEM. It signs the certificates of clients: the common name is the user, and the organisations are the groups.
   std::string authority_certificate;
-  std::string serving_certificate;
-  std::string serving_key;
-  // The first encrypts; any of them decrypts.
-  std::vector<std::string> encryption_keys;
+  // Called at the start, and again when that certificate is due for renewal.
+  std::function<auth::KeyPair()> issue_serving_certificate;
+  store::Keyring encryption_keys;
   std::string token_signing_key;
   std::string digest_key;
 };

@@ -40,6 +40,22 @@ std::optional<std::string> DecodeBase64(std::string_view text) {
   return bytes;
 }
 
+std::string EncodeBase64Url(std::string_view bytes) {
+  std::string text = EncodeBase64(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
+}
+
+std::optional<std::string> DecodeBase64Url(std::string_view text) {
+  std::string standard(text);
+  std::ranges::replace(standard, '-', '+');
+  std::ranges::replace(standard, '_', '/');
+  standard.resize((standard.size() + 3) / 4 * 4, '=');
+  return DecodeBase64(standard);
+}
+
 std::string EncodeHex(std::string_view bytes) {
   std::string text;
   boost::algorithm::hex_lower(bytes, std::back_inserter(text));
