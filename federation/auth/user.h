@@ -21,4 +21,11 @@ struct User {
   [[nodiscard]] bool IsMaster() const { return In(kMastersGroup); }
 };
 
+inline constexpr std::string_view kServiceAccountPrefix = "system:serviceaccount:";
+
+[[nodiscard]] inline User ServiceAccountUser(std::string_view ns, std::string_view name) {
+  return {.name = std::string(kServiceAccountPrefix).append(ns).append(":").append(name),
+          .groups = {"system:serviceaccounts", std::string("system:serviceaccounts:").append(ns)}};
+}
+
 }  // namespace kubefed::auth

@@ -1,1 +1,1 @@
-kubefed_folder(registry kubefed_auth kubefed_store)
+kubefed_folder(registry kubefed_auth kubefed_store Boost::url)

@@ -6,43 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/kind.h"
-#include "federation/api/object.h"
 #include "federation/base/scheduler.h"
+#include "federation/registry/change.h"
+#include "federation/registry/subscribers.h"
 #include "federation/store/store.h"
 
 namespace kubefed::registry {
 
-// The durable record that an object was deleted, written in the same transaction.
-struct Tombstone {
-  api::Key key;
-  std::string api_version;
-  std::string uid;
-  bool orphan = false;  // Its copies stay.
-};
-
-// One committed change: no `before` for a create, no `after` for a delete.
-struct Change {
-  api::ObjectPtr before;
-  api::ObjectPtr after;
-  std::optional<Tombstone> tombstone;
-};
-
-// A user's create or update, checked and about to be stored.
-struct Proposal {
-  const api::Kind& kind;
-  const api::Key& key;
-  const api::Json* before;  // Null for a create.
-  api::Json& after;
-  // Whether the caller may use this RBAC verb on this object.
-  std::function<bool(std::string_view verb)> may;
-};
-
-// Refuses by throwing StatusError. It may run more than once for a write.
-using Admission = std::function<void(const Proposal&)>;
-
-// Calls end when the last copy of it goes.
-using Subscription = std::shared_ptr<void>;
+class Access;
+class Catalog;
+class History;
+class KindTable;
+class Writer;
 
 // Every object of the hub, in memory, and what writing one means.
 class Registry {
@@ -71,6 +46,17 @@ class Registry {
   // Small durable values that the API does not serve.
   [[nodiscard]] std::optional<std::string> Record(std::string_view name) const;
   base::Task<> SetRecord(std::string name, std::optional<std::string> value);
+
+  // The parts that the server works with.
+  [[nodiscard]] const Catalog& Objects() const;
+  [[nodiscard]] const Access& Rights() const;
+  [[nodiscard]] History& Changes();
+  [[nodiscard]] KindTable& Kinds();
+  [[nodiscard]] Writer& Writes();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace kubefed::registry

@@ -31,6 +31,9 @@ class Api {
   // `path` is whole: "/apis/federation/v1beta1/deliveries".
   void AddComputed(std::string path, ComputedResource resource);
 
+  // Whose request it is, if anyone's. The body is not needed.
+  [[nodiscard]] std::optional<auth::User> Authenticate(const Request& request) const;
+
   // Never throws. It suspends only to write. Destroy its Tasks before the Api.
   base::Task<Response> Handle(Request request);
 

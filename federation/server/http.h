@@ -24,6 +24,8 @@ struct Request {
   // Who the connection proved to be. With none, the bearer token decides.
   std::optional<auth::User> user;
   std::string bearer_token;
+  std::optional<auth::User> impersonate;  // From the Impersonate-User and Impersonate-Group headers.
+  std::string if_none_match;
 };
 
 // The body of a watch. Destroy it before the Api that made it.
@@ -44,5 +46,12 @@ struct Response {
 
 [[nodiscard]] Response JsonResponse(const api::Json& body, int code = 200);
 [[nodiscard]] Response FailureResponse(const api::Status& status);
+void AddWarning(Response& response, std::string_view text);
+
+[[nodiscard]] api::StatusError Unauthorized();
+[[nodiscard]] api::StatusError NoSuchPath();
+[[nodiscard]] api::StatusError MethodNotAllowed(std::string message);
+[[nodiscard]] api::StatusError TooManyRequests();
+[[nodiscard]] api::StatusError BodyTooLarge();
 
 }  // namespace kubefed::server

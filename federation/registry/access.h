@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "federation/auth/rbac.h"
+#include "federation/registry/catalog.h"
+
+namespace kubefed::registry {
+
+// The role that the binding at `key` names.
+[[nodiscard]] api::Key RoleOf(const api::Key& key, const api::Json& binding);
+
+// Who may do what on the hub: RBAC over the hub-only bindings.
+class Access {
+ public:
+  // Follows the roles and bindings in a catalog that is not open yet.
+  explicit Access(Catalog& catalog);
+
+  [[nodiscard]] bool Allows(const auth::User& user, const auth::Action& action) const;
+  // Throws a 403 unless it is allowed.
+  void Require(const auth::User& user, const auth::Action& action) const;
+  // What the user holds in the namespace, or with none, cluster-wide. Valid until the next commit.
+  [[nodiscard]] std::vector<const auth::Rule*> RulesOf(const auth::User& user, std::string_view ns) const;
+  // What a hub-only binding to the role grants. Valid until the next commit.
+  [[nodiscard]] std::vector<const auth::Rule*> RulesOf(const api::Key& role) const;
+
+ private:
+  struct Binding {
+    api::Key role;
+    std::vector<auth::Subject> subjects;
+  };
+
+  void NoticeRole(const Change& change);
+  void NoticeBinding(const Change& change);
+
+  std::map<api::Key, std::vector<auth::Rule>> roles_;
+  // Hub-only ClusterRoles, with the built-in roles that they extend.
+  std::map<api::Key, std::vector<std::string_view>> extensions_;
+  // By namespace, which is empty for ClusterRoleBindings, and then by name.
+  std::map<std::string, std::map<std::string, Binding>, std::less<>> bindings_;
+  Subscription subscription_;
+};
+
+}  // namespace kubefed::registry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "federation/api/kind.h"
+#include "federation/api/object.h"
+
+namespace kubefed::registry {
+
+// The durable record that an object was deleted, written in the same transaction.
+struct Tombstone {
+  api::Key key;
+  std::string api_version;
+  std::string uid;
+  bool orphan = false;  // Its copies stay.
+};
+
+// One committed change: no `before` for a create, no `after` for a delete.
+struct Change {
+  api::ObjectPtr before;
+  api::ObjectPtr after;
+  std::optional<Tombstone> tombstone;
+  api::Revision revision = 0;
+
+  [[nodiscard]] const api::Key& Key() const { return (after ? after : before)->key; }
+};
+
+// A user's create or update, checked and about to be stored.
+struct Proposal {
+  const api::Kind& kind;
+  const api::Key& key;
+  const api::Json* before;  // Null for a create.
+  api::Json& after;
+  // Whether the caller may use this RBAC verb on this object.
+  std::function<bool(std::string_view verb)> may;
+};
+
+// Refuses by throwing StatusError. It may run more than once for a write.
+using Admission = std::function<void(const Proposal&)>;
+
+}  // namespace kubefed::registry

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "federation/api/object.h"
+
+namespace kubefed::registry {
+
+enum class Propagation { kBackground, kForeground, kOrphan };
+
+struct Deletion {
+  api::Key key;
+  // None: as the object's finalizers say, and else Background.
+  std::optional<Propagation> policy;
+  // Preconditions, unless empty.
+  std::string uid;
+  std::string resource_version;
+  bool dry_run = false;
+};
+
+// Marks the object as deleted, with the finalizer that records the policy. Throws a 409 if a precondition
+// fails.
+void MarkDeleted(const Deletion& deletion, api::Json& object, const std::string& now);
+
+// The policy that an object's finalizers record.
+[[nodiscard]] Propagation PolicyOf(const api::Json& object);
+// Whether it is deleted and no finalizer holds it. `orphan` holds nothing: the tombstone carries it on.
+[[nodiscard]] bool IsReleased(const api::Json& object);
+
+}  // namespace kubefed::registry

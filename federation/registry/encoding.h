@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "federation/api/object.h"
+
+// An object's bytes start with apiVersion, kind and metadata, so that replies can be cut from them without
+// parsing. The resourceVersion, which the store's value lacks, is spliced in at the start of the metadata.
+namespace kubefed::registry {
+
+inline constexpr size_t kMaxObjectBytes = size_t{1536} * 1024;
+
+// The store's value. Throws StatusError if it is too large, or could not be read back.
+[[nodiscard]] std::string EncodeObject(api::Json object);
+// Revision zero, for the dry run of a create, gives no resourceVersion.
+[[nodiscard]] api::ObjectPtr DecodeObject(api::Key key, std::string_view value, api::Revision revision);
+
+// The JSON of its metadata.
+[[nodiscard]] std::string_view MetadataBytes(const api::Object& object);
+// As a watch shows an object that went at this revision.
+[[nodiscard]] api::Object AtRevision(api::Object object, api::Revision revision);
+
+}  // namespace kubefed::registry

@@ -1,0 +1,162 @@
+#include "federation/registry/escalation.h"
+
+#include <fmt/core.h>
+
+#include "federation/registry/resources.h"
+
+namespace kubefed::registry {
+namespace {
+
+using api::Json;
+
+// The most that a role can grant, or else why that cannot be known.
+struct Grant {
+  std::vector<auth::Rule> rules;
+  std::string_view unknown;
+};
+
+std::string_view Annotation(const Json& object, std::string_view name) {
+  return api::StringAt(object, {"metadata", "annotations", name});
+}
+
+// The patches of the overrides annotation. One that cannot be read is null.
+std::vector<Json> OverridePatches(const Json& object) {
+  const std::string_view text = Annotation(object, api::kOverrides);
+  if (text.empty()) return {};
+  std::vector<Json> patches;
+  try {
+    const Json overrides = api::ParseJson(text);
+    if (!overrides.is_array()) patches.emplace_back();
+    for (const Json& entry : api::ArrayAt(overrides, {})) {
+      const Json* patch = api::Find(entry, {"patch"});
+      patches.push_back(patch ? *patch : Json());
+    }
+  } catch (const api::StatusError&) {
+    patches.emplace_back();
+  }
+  return patches;
+}
+
+bool IsUnder(const Json& operation, std::string_view field) {
+  const std::string prefix = fmt::format("/{}/", field);
+  const auto inside = [&](std::string_view path) { return (std::string(path) + "/").starts_with(prefix); };
+  return inside(api::StringAt(operation, {"path"}));
+}
+
+// Adds the rules that a patch brings. False if it could change a role in any other way that matters.
+// A substitution such as $(cluster.name) stays a word that only a held "*" matches.
+bool AddPatchedRules(const Json& patch, api::JsonArray& rules) {
+  const auto add_all = [&](const api::JsonArray& more) {
+    rules.insert(rules.end(), more.begin(), more.end());
+  };
+  if (patch.is_object()) {
+    add_all(api::ArrayAt(patch, {"rules"}));
+    return std::ranges::all_of(patch.get_object(),
+                               [](const auto& field) { return IsOneOf(field.key(), {"metadata", "rules"}); });
+  }
+  return patch.is_array() && std::ranges::all_of(patch.get_array(), [&](const Json& operation) {
+           const std::string_view path = api::StringAt(operation, {"path"});
+           if (!IsOneOf(api::StringAt(operation, {"op"}), {"add", "replace"}) ||
+               !IsOneOf(path, {"/rules", "/rules/-"}))
+             return IsUnder(operation, "metadata");
+           add_all(api::ArrayAt(operation, {"value"}));
+           rules.emplace_back(api::ObjectAt(operation, {"value"}));
+           return true;
+         });
+}
+
+Grant GrantOfRole(const Json& role) {
+  if (api::Find(role, {"aggregationRule"})) return {.unknown = "the role gathers the rules of other roles"};
+  api::JsonArray rules = api::ArrayAt(role, {"rules"});
+  for (const Json& patch : OverridePatches(role)) {
+    if (!AddPatchedRules(patch, rules)) return {.unknown = "the role's overrides edit its rules in place"};
+  }
+  return {.rules = auth::ReadRules(rules)};
+}
+
+bool MayChangeRoleRef(const Json& patch) {
+  if (patch.is_object()) {
+    return std::ranges::any_of(patch.get_object(), [](const auto& field) {
+      return !IsOneOf(field.key(), {"metadata", "subjects"});
+    });
+  }
+  return !patch.is_array() || std::ranges::any_of(patch.get_array(), [](const Json& operation) {
+    return !IsUnder(operation, "metadata") && !IsUnder(operation, "subjects");
+  });
+}
+
+Grant GrantOfBinding(const Access& access, const Catalog& catalog, const api::Key& role_key,
+                     const Json& binding) {
+  const api::ObjectPtr stored = catalog.Find(role_key);
+  if (!stored) return {.unknown = "the hub does not have the role"};
+  if (IsHubOnly(binding) || IsBuiltInRole(role_key)) {
+    Grant grant;
+    for (const auth::Rule* rule : access.RulesOf(role_key)) grant.rules.push_back(*rule);
+    return grant;
+  }
+  // Where the hub's role does not arrive, the binding means whatever the member has under that name.
+  const Json role = stored->Parse();
+  const std::string_view selector = Annotation(role, api::kClusterSelector);
+  if (IsHubOnly(role) || role_key.name.starts_with("system:") ||
+      (!selector.empty() && selector != Annotation(binding, api::kClusterSelector)))
+    return {.unknown = "the binding can reach a member that has its own role of that name"};
+  return GrantOfRole(role);
+}
+
+auth::Action OnRole(std::string_view verb, const api::Key& role, std::string_view ns) {
+  return {.verb = verb,
+          .group = auth::kRbacGroup,
+          .resource = PluralOf(role.resource),
+          .ns = ns,
+          .name = role.name};
+}
+
+void RequireHeld(const Access& access, const auth::User& user, const api::Key& key, const Grant& grant,
+                 std::string_view verb) {
+  if (!grant.unknown.empty())
+    throw Forbidden(
+        key, fmt::format(R"(user "{}" needs the verb {} on the role: {})", user.name, verb, grant.unknown));
+  const std::string missing = auth::FirstNotHeld(access.RulesOf(user, key.ns), grant.rules);
+  if (missing.empty()) return;
+  throw Forbidden(key,
+                  fmt::format(R"(user "{}" is attempting to grant RBAC permissions not currently held: {})",
+                              user.name, missing));
+}
+
+void CheckBinding(const Access& access, const Catalog& catalog, const auth::User& user, const api::Key& key,
+                  const Json& binding) {
+  if (std::ranges::any_of(OverridePatches(binding), MayChangeRoleRef)) {
+    const auto binds_any = [&](std::string_view resource) {
+      return access.Allows(user, OnRole("bind", {.resource = std::string(resource)}, key.ns));
+    };
+    if (binds_any(kClusterRoles) && binds_any(kRoles)) return;
+    throw Forbidden(key, "overrides that can change roleRef need the verb bind on every role");
+  }
+  const api::Key role = RoleOf(key, binding);
+  if (!access.Allows(user, OnRole("bind", role, key.ns)))
+    RequireHeld(access, user, key, GrantOfBinding(access, catalog, role, binding), "bind");
+}
+
+// Whoever chooses where a Cluster points is sent its credentials, and every Secret that selects it.
+void CheckCluster(const api::Key& key, const Json* live, const Json& cluster) {
+  const auto connection = [](const Json& object) {
+    api::JsonObject spec = api::ObjectAt(object, {"spec"});
+    spec.erase("paused");
+    return spec;
+  };
+  if (!live || connection(*live) != connection(cluster))
+    throw Forbidden(key, "only system:masters may add a Cluster or change how it is reached");
+}
+
+}  // namespace
+
+void RefuseEscalation(const Access& access, const Catalog& catalog, const auth::User& user,
+                      const api::Key& key, const Json* live, const Json& object) {
+  if (user.IsMaster()) return;
+  if (key.resource == api::kClusters) CheckCluster(key, live, object);
+  if (IsBinding(key)) CheckBinding(access, catalog, user, key, object);
+  if (IsRole(key) && !access.Allows(user, OnRole("escalate", key, key.ns)))
+    RequireHeld(access, user, key, GrantOfRole(object), "escalate");
+}
+
+}  // namespace kubefed::registry

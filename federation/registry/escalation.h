@@ -1,0 +1,12 @@
+#pragma once
+
+#include "federation/registry/access.h"
+
+namespace kubefed::registry {
+
+// Throws a 403 if storing `object` would give anyone, on the hub or in any member, more than the user
+// holds, or would send a member's credentials elsewhere. `live` is null for a create.
+void RefuseEscalation(const Access& access, const Catalog& catalog, const auth::User& user,
+                      const api::Key& key, const api::Json* live, const api::Json& object);
+
+}  // namespace kubefed::registry

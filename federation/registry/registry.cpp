@@ -1,0 +1,111 @@
+#include "federation/registry/registry.h"
+
+#include "federation/auth/built_in_roles.h"
+#include "federation/registry/collector.h"
+#include "federation/registry/history.h"
+#include "federation/registry/resources.h"
+
+namespace kubefed::registry {
+namespace {
+
+// etcd takes at most 128 operations in a transaction.
+constexpr size_t kMaxWritesPerTransaction = 100;
+
+base::Task<> EnsureNamespace(Writer& writer, std::string_view name) {
+  return writer.Edit({.resource = std::string(api::kNamespaces), .name = std::string(name)},
+                     [](api::Json& object) {
+                       if (object.is_null())
+                         object = api::JsonObject{{"apiVersion", "v1"}, {"kind", "Namespace"}};
+                     });
+}
+
+// Also brings the rules up to date after an upgrade.
+base::Task<> EnsureRole(Writer& writer, std::string_view name, const std::vector<auth::Rule>& rules) {
+  return writer.Edit({.resource = std::string(kClusterRoles), .name = std::string(name)},
+                     [&rules](api::Json& role) {
+                       api::Ensure(role, {"apiVersion"}) = "rbac.authorization.k8s.io/v1";
+                       api::Ensure(role, {"kind"}) = "ClusterRole";
+                       api::Ensure(role, {"metadata", "annotations", api::kHubOnly}) = "true";
+                       api::JsonArray& list = api::Ensure(role, {"rules"}).emplace_array();
+                       for (const auth::Rule& rule : rules) list.push_back(auth::RuleToJson(rule));
+                     });
+}
+
+}  // namespace
+
+struct Registry::Parts {
+  store::Store& store;
+  base::Scheduler& scheduler;
+  Catalog catalog;
+  KindTable kinds{catalog};
+  Access access{catalog};
+  Writer writer{store, scheduler, catalog, kinds, access};
+  // These start once the catalog is open.
+  std::optional<History> history;
+  std::optional<Collector> collector;
+};
+
+Registry::Registry(store::Store& store, base::Scheduler& scheduler) : parts_(new Parts{store, scheduler}) {}
+Registry::~Registry() = default;
+
+base::Task<> Registry::Open() {
+  co_await parts_->catalog.Open(parts_->store);
+  parts_->history.emplace(parts_->catalog, parts_->scheduler);
+  std::vector<base::Task<>> writes;
+  writes.reserve(kSystemNamespaces.size() + auth::BuiltInRoles().size());
+  for (const std::string_view name : kSystemNamespaces)
+    writes.push_back(EnsureNamespace(parts_->writer, name));
+  for (const auto& role : auth::BuiltInRoles())
+    writes.push_back(EnsureRole(parts_->writer, role.first, role.second));
+  for (base::Task<>& write : writes) co_await write;
+  parts_->collector.emplace(parts_->catalog, parts_->writer, parts_->scheduler);
+}
+
+api::KindPtr Registry::FindKind(std::string_view api_version, std::string_view resource) const {
+  return parts_->kinds.Find(api_version, resource);
+}
+
+api::ObjectPtr Registry::Find(const api::Key& key) const { return parts_->catalog.Find(key); }
+
+std::vector<api::ObjectPtr> Registry::All() const {
+  return {parts_->catalog.All().begin(), parts_->catalog.All().end()};
+}
+
+std::vector<Tombstone> Registry::Tombstones() const { return parts_->catalog.Tombstones(); }
+
+Subscription Registry::Observe(std::function<void(const Change&)> observer) {
+  return parts_->catalog.Observe(std::move(observer));
+}
+
+Subscription Registry::Admit(Admission admission) { return parts_->writer.Admit(std::move(admission)); }
+
+base::Task<> Registry::Edit(api::Key key, std::function<void(api::Json&)> edit) {
+  return parts_->writer.Edit(std::move(key), std::move(edit));
+}
+
+base::Task<> Registry::Forget(std::vector<Tombstone> tombstones) {
+  while (!tombstones.empty()) {
+    store::Transaction transaction;
+    for (; !tombstones.empty() && transaction.writes.size() < kMaxWritesPerTransaction; tombstones.pop_back())
+      transaction.writes.push_back({.key = StoreKey(tombstones.back())});
+    co_await parts_->store.Commit(std::move(transaction));
+  }
+}
+
+std::optional<std::string> Registry::Record(std::string_view name) const {
+  return parts_->catalog.Record(name);
+}
+
+base::Task<> Registry::SetRecord(std::string name, std::optional<std::string> value) {
+  store::Transaction transaction;
+  transaction.writes.push_back({.key = RecordKey(name), .value = std::move(value)});
+  co_await parts_->store.Commit(std::move(transaction));
+}
+
+const Catalog& Registry::Objects() const { return parts_->catalog; }
+const Access& Registry::Rights() const { return parts_->access; }
+History& Registry::Changes() { return *parts_->history; }
+KindTable& Registry::Kinds() { return parts_->kinds; }
+Writer& Registry::Writes() { return parts_->writer; }
+
+}  // namespace kubefed::registry

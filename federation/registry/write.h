@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "federation/api/kind.h"
+#include "federation/api/structure.h"
+#include "federation/auth/user.h"
+
+namespace kubefed::registry {
+
+enum class WriteVerb { kCreate, kUpdate, kApply, kMergePatch, kStrategicPatch, kJsonPatch };
+
+// A user's request to create or change one object.
+struct Write {
+  WriteVerb verb = WriteVerb::kCreate;
+  api::KindPtr kind;
+  api::Key key;             // A create takes its name from the body.
+  std::string subresource;  // Empty, "status" or "scale".
+  api::Json body;
+  auth::User user;
+  std::string manager;
+  bool force = false;
+  bool dry_run = false;
+  api::StructureOptions structure;
+  std::string scope;  // The selector of the context that it came through, if any.
+};
+
+// What the write asks the object to become, with defaults, field ownership and selector, but not yet
+// validated. `live` is in the write's version, or null. Throws StatusError.
+[[nodiscard]] api::Json Propose(const Write& write, const api::Json* live, const std::string& now,
+                                std::vector<std::string>& warnings);
+
+}  // namespace kubefed::registry

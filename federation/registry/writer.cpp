@@ -1,0 +1,228 @@
+#include "federation/registry/writer.h"
+
+#include <deque>
+
+#include <fmt/core.h>
+
+#include "federation/registry/conversion.h"
+#include "federation/registry/defaults.h"
+#include "federation/registry/encoding.h"
+#include "federation/registry/escalation.h"
+#include "federation/registry/resources.h"
+#include "federation/registry/validation.h"
+
+namespace kubefed::registry {
+namespace {
+
+using api::Json;
+using namespace std::chrono_literals;
+
+// Enough to share a sync to disk, and few enough to let other writes in.
+constexpr size_t kConcurrentDeletes = 64;
+
+Json WithoutManagerTimes(Json metadata) {
+  if (Json* entries = api::Find(metadata, {"managedFields"}); entries && entries->is_array()) {
+    for (Json& entry : entries->get_array()) api::Erase(entry, {"time"});
+  }
+  return metadata;
+}
+
+// Applying stringData again moves its manager's time and nothing else, which is not worth a write.
+bool IsUnchanged(const Json& live, const Json& object) {
+  const auto same = [&](const auto& field) {
+    const Json* other = api::Find(live, {field.key()});
+    return other && (field.key() == "metadata" || *other == field.value());
+  };
+  return live.get_object().size() == object.get_object().size() &&
+         std::ranges::all_of(object.get_object(), same) &&
+         WithoutManagerTimes(live.at("metadata")) == WithoutManagerTimes(object.at("metadata"));
+}
+
+base::Task<> IgnoringGone(base::Task<Outcome> deletion) {
+  try {
+    co_await deletion;
+  } catch (const api::StatusError& error) {
+    if (error.status.code != 404 && error.status.code != 409) throw;
+  }
+}
+
+}  // namespace
+
+base::Task<Outcome> Writer::Put(Write write) {
+  if (write.verb == WriteVerb::kCreate) {
+    write.key.name = api::StringAt(write.body, {"metadata", "name"});
+    const std::string_view prefix = api::StringAt(write.body, {"metadata", "generateName"});
+    if (write.key.name.empty() && !prefix.empty()) write.key.name = GenerateName(write.key, prefix);
+  }
+  const Drafter drafter = [&](const api::ObjectPtr& current) { return DraftWrite(write, current); };
+  co_return co_await Commit(write.key, write.dry_run, drafter);
+}
+
+Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& current) const {
+  const api::Kind& kind = *write.kind;
+  const api::Key& key = write.key;
+  const bool update = current && write.verb != WriteVerb::kCreate;
+  const Json stored = update ? ReadAs(*current, kind.ApiVersion()) : Json();
+  const Json* live = update ? &stored : nullptr;
+  const auto action = [&](std::string_view verb) {
+    return auth::Action{
+        .verb = verb, .group = kind.group, .resource = kind.plural, .ns = key.ns, .name = key.name};
+  };
+
+  Draft draft;
+  const std::string now = Now();
+  draft.object = Propose(write, live, now, draft.warnings);
+  if (!current && write.verb != WriteVerb::kCreate) access_.Require(write.user, action("create"));
+  Validate(kind, key, live, draft.object);
+  if (current && !update) throw AlreadyExists(key);
+  if (key.resource == api::kDefinitions && kinds_.IsBuiltIn(key.name))
+    throw Forbidden(key, "that resource is built in");
+
+  admissions_.Notify(
+      {.kind = kind, .key = key, .before = live, .after = draft.object, .may = [&](std::string_view verb) {
+         return access_.Allows(write.user, action(verb));
+       }});
+  RefuseEscalation(access_, catalog_, write.user, key, live, draft.object);
+  SetServerFields(&kind, key, live, draft.object, now);
+  draft.unchanged = live && IsUnchanged(*live, draft.object);
+  if (!draft.unchanged && IsBuiltInRole(key)) {
+    throw Forbidden(key,
+                    "a built-in role cannot be changed; extend it with a hub-only ClusterRole that has the "
+                    "label rbac.authorization.k8s.io/aggregate-to-" +
+                        key.name);
+  }
+  if (update) KeepHiddenFields(*current, draft.object);
+  return draft;
+}
+
+base::Task<Outcome> Writer::Delete(Deletion deletion) {
+  if (IsPermanent(deletion.key))
+    throw Forbidden(deletion.key, "it is part of the hub, and may not be deleted");
+  const Drafter drafter = [&](const api::ObjectPtr& current) {
+    if (!current) throw NotFound(deletion.key);
+    Draft draft = {.object = current->Parse()};
+    MarkDeleted(deletion, draft.object, Now());
+    draft.unchanged = current->deleting && draft.object == current->Parse();
+    return draft;
+  };
+  co_return co_await Commit(deletion.key, deletion.dry_run, drafter);
+}
+
+base::Task<> Writer::DeleteAll(std::vector<api::ObjectPtr> objects, Deletion options) {
+  std::deque<base::Task<>> running;
+  for (const api::ObjectPtr& object : objects) {
+    options.key = object->key;
+    options.uid = object->uid;
+    running.push_back(IgnoringGone(Delete(options)));
+    if (running.size() < kConcurrentDeletes) continue;
+    base::Task<>& oldest = running.front();
+    co_await oldest;
+    running.pop_front();
+  }
+  for (base::Task<>& deletion : running) co_await deletion;
+}
+
+base::Task<> Writer::Edit(api::Key key, std::function<void(Json&)> edit) {
+  const Drafter drafter = [&](const api::ObjectPtr& current) {
+    const Json live = current ? current->Parse() : Json();
+    Draft draft = {.object = live};
+    edit(draft.object);
+    if (draft.object.is_null()) return draft;
+    api::Ensure(draft.object, {"metadata", "name"}) = key.name;
+    if (!key.ns.empty()) api::Ensure(draft.object, {"metadata", "namespace"}) = key.ns;
+    SetDefaults(key, draft.object);
+    const api::KindPtr kind = kinds_.Find(api::StringAt(draft.object, {"apiVersion"}), key.resource);
+    SetServerFields(kind.get(), key, current ? &live : nullptr, draft.object, Now());
+    draft.unchanged = draft.object == live;
+    return draft;
+  };
+  co_await Commit(key, false, drafter);
+}
+
+base::Task<Outcome> Writer::Commit(api::Key key, bool dry_run, Drafter drafter) {
+  for (int losses = 0;; ++losses) {
+    Plan plan = MakePlan(key, drafter);
+    if (plan.transaction.writes.empty()) co_return std::move(plan.outcome);
+    std::optional<api::Revision> revision = plan.transaction.expect.front().revision;
+    if (!dry_run) revision = co_await store_.Commit(std::move(plan.transaction));
+    if (revision) {
+      if (plan.outcome.removed) co_return std::move(plan.outcome);
+      const api::ObjectPtr stored = dry_run ? nullptr : catalog_.Find(key);
+      plan.outcome.object =
+          stored && stored->revision == *revision ? stored : DecodeObject(key, plan.value, *revision);
+      co_return std::move(plan.outcome);
+    }
+    // Only one of many writers of an object wins each round, so the others spread out.
+    if (losses > 0) co_await scheduler_.Sleep(scheduler_.Backoff(losses, 1ms, 200ms));
+  }
+}
+
+Writer::Plan Writer::MakePlan(const api::Key& key, const Drafter& drafter) const {
+  const api::ObjectPtr current = catalog_.Find(key);
+  Draft draft = drafter(current);
+  Plan plan = {.outcome = {.object = current, .created = !current, .warnings = std::move(draft.warnings)}};
+  if (draft.object.is_null()) return plan;
+  store::Transaction& transaction = plan.transaction;
+  transaction.expect.push_back({StoreKey(key), current ? current->revision : 0});
+
+  // A container goes only after it was stored as deleted, which is what keeps new objects out of it.
+  if (IsReleased(draft.object) &&
+      (!IsContainer(key) || (current->deleting && catalog_.Contents(key).empty()))) {
+    plan.outcome.removed = true;
+    transaction.writes.push_back({.key = StoreKey(key)});
+    if (MayHaveCopies(key)) {
+      transaction.writes.push_back(
+          TombstoneEntry({.key = key,
+                          .api_version = current->api_version,
+                          .uid = current->uid,
+                          .orphan = PolicyOf(draft.object) == Propagation::kOrphan}));
+    }
+    return plan;
+  }
+  if (draft.unchanged) return plan;
+  if (!current) {
+    for (const api::ObjectPtr& container : OpenContainers(key))
+      transaction.expect.push_back({StoreKey(container->key), container->revision});
+  }
+  plan.value = EncodeObject(std::move(draft.object));
+  transaction.writes.push_back({.key = StoreKey(key), .value = plan.value});
+  return plan;
+}
+
+std::vector<api::ObjectPtr> Writer::OpenContainers(const api::Key& key) const {
+  std::vector<api::ObjectPtr> containers;
+  if (!key.ns.empty()) {
+    const api::Key ns = {.resource = std::string(api::kNamespaces), .name = key.ns};
+    containers.push_back(catalog_.Find(ns));
+    if (!containers.back()) throw NotFound(ns);
+    if (containers.back()->deleting) {
+      api::Status status =
+          Forbidden(key, fmt::format("unable to create new content in namespace {} because it "
+                                     "is being terminated",
+                                     key.ns))
+              .status;
+      status.causes = {{"NamespaceTerminating", "the namespace is being terminated", "metadata.namespace"}};
+      throw api::StatusError(std::move(status));
+    }
+  }
+  if (const auto definition =
+          catalog_.Find({.resource = std::string(api::kDefinitions), .name = key.resource})) {
+    if (definition->deleting) throw Forbidden(key, "its CustomResourceDefinition is being deleted");
+    containers.push_back(definition);
+  }
+  return containers;
+}
+
+std::string Writer::GenerateName(api::Key key, std::string_view prefix) const {
+  // No vowels, so no words.
+  constexpr std::string_view kLetters = "bcdfghjklmnpqrstvwxz2456789";
+  constexpr size_t kSuffixLength = 5;
+  constexpr size_t kMaxLength = 63;
+  do {
+    key.name = prefix.substr(0, kMaxLength - kSuffixLength);
+    for (size_t i = 0; i < kSuffixLength; ++i) key.name += kLetters[scheduler_.Random() % kLetters.size()];
+  } while (catalog_.Find(key));
+  return key.name;
+}
+
+}  // namespace kubefed::registry

@@ -1,0 +1,281 @@
+#include "federation/server/api.h"
+
+#include <fmt/core.h>
+
+#include "federation/base/log.h"
+#include "federation/registry/resources.h"
+#include "federation/registry/scale.h"
+#include "federation/registry/writer.h"
+#include "federation/server/bodies.h"
+#include "federation/server/documents.h"
+#include "federation/server/identity.h"
+#include "federation/server/listing.h"
+#include "federation/server/watch.h"
+
+namespace kubefed::server {
+namespace {
+
+using registry::IsOneOf;
+
+// One request, with what has been worked out about it so far.
+struct Call {
+  Request request;
+  Route route;
+  auth::User user;
+  api::KindPtr kind;
+  api::Key key;
+  bool dry_run = false;
+};
+
+bool IsRead(const Route& route) { return IsOneOf(route.verb, {"get", "list", "watch"}); }
+
+bool IsTokenRequest(const Call& call) {
+  return call.key.resource == "serviceaccounts" && call.route.subresource == "token";
+}
+
+// Throws unless the kind has this verb at this path.
+void CheckServed(const Call& call) {
+  const Route& route = call.route;
+  const api::Kind& kind = *call.kind;
+  if (kind.namespaced ? route.ns.empty() && !route.name.empty() : !route.ns.empty()) throw NoSuchPath();
+  if (IsOneOf(call.key.resource, {"nodes", "pods", "services"}) &&
+      IsOneOf(route.subresource, {"attach", "exec", "log", "portforward", "proxy"})) {
+    throw api::BadRequest(fmt::format(
+        "the hub runs no pods, so it has no {}: ask the member cluster, with kubectl --context MEMBER",
+        route.subresource));
+  }
+  bool served = false;
+  if (route.name.empty()) {
+    served = IsRead(route) ||
+             (kind.namespaced != route.ns.empty() && IsOneOf(route.verb, {"create", "deletecollection"}));
+    if (route.verb == "deletecollection" && call.key.resource == api::kNamespaces) served = false;
+  } else if (route.subresource.empty()) {
+    served = route.verb != "create";
+  } else if ((route.subresource == "status" && kind.has_status) ||
+             (route.subresource == "scale" && kind.scale)) {
+    served = IsOneOf(route.verb, {"get", "update", "patch"});
+  } else if (IsTokenRequest(call)) {
+    served = route.verb == "create";
+  } else {
+    throw NoSuchPath();
+  }
+  if (!served) throw MethodNotAllowed("the server does not allow this method on the requested resource");
+}
+
+std::string AuditLine(const Call& call, const auth::User& caller, int code, base::WallTime now) {
+  api::JsonObject line = {{"time", base::FormatTime(now)}, {"code", code}};
+  const auto add = [&line](std::string_view field, std::string_view text) {
+    if (!text.empty()) line[field] = text;
+  };
+  add("user", caller.name);
+  if (call.request.impersonate) add("as", call.request.impersonate->name);
+  add("verb", call.route.verb);
+  add("resource", call.route.Resource());
+  add("subresource", call.route.subresource);
+  add("namespace", call.route.ns);
+  add("name", call.key.name.empty() ? call.route.name : call.key.name);
+  add("scope", call.route.scope);
+  if (call.dry_run) line["dryRun"] = true;
+  return api::Serialize(std::move(line));
+}
+
+api::Json Deleted(const api::Object& object) {
+  const api::JsonObject details = {{"name", object.key.name},
+                                   {"group", registry::GroupOf(object.key.resource)},
+                                   {"kind", registry::PluralOf(object.key.resource)},
+                                   {"uid", object.uid}};
+  return api::JsonObject{{"apiVersion", "v1"},
+                         {"kind", "Status"},
+                         {"metadata", api::JsonObject()},
+                         {"status", "Success"},
+                         {"details", details}};
+}
+
+}  // namespace
+
+class Api::Handler {
+ public:
+  Handler(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions options)
+      : registry_(registry),
+        scheduler_(scheduler),
+        options_(std::move(options)),
+        identity_(registry, scheduler, options_.token_signing_key) {}
+
+  base::Task<Response> Handle(Request request) {
+    Call call = {.request = std::move(request)};
+    // Now, since a request may delete the account that makes it.
+    const std::optional<auth::User> caller = identity_.Authenticate(call.request);
+    Response response;
+    try {
+      call.route = ParseRoute(call.request.method, call.request.target);
+      response = co_await Dispatch(call);
+    } catch (const api::StatusError& error) {
+      response = FailureResponse(error.status);
+    } catch (const std::exception& error) {
+      base::LogError("{} {} failed: {}", call.request.method, call.route.path, error.what());
+      response = FailureResponse({.reason = "InternalError", .message = "the hub failed; its log says why"});
+    }
+    if (options_.audit && caller && !call.route.plural.empty() && !IsRead(call.route) &&
+        !Identity::IsSelfReview(call.route))
+      options_.audit(AuditLine(call, *caller, response.code, scheduler_.Today()));
+    co_return response;
+  }
+
+  void Drain() {
+    draining_ = true;
+    shutdown_.Notify();
+  }
+
+ private:
+  friend class Api;
+
+  base::Task<Response> Dispatch(Call& call) {
+    const Route& route = call.route;
+    if (route.verb == "get" && IsOneOf(route.path, {"/healthz", "/livez", "/readyz"}))
+      co_return Health(route);
+    if (route.verb == "get" && route.path == "/version") co_return JsonResponse(VersionInfo());
+    call.user = identity_.Actor(call.request);
+    if (call.request.body.size() > kMaxBodyBytes) throw BodyTooLarge();
+    if (route.plural.empty() || computed_.contains(route.path)) co_return ServePath(call);
+    if (Identity::IsSelfReview(route))
+      co_return JsonResponse(identity_.Review(route, call.user, Body(call)), 201);
+
+    call.kind = registry_.FindKind(route.ApiVersion(), route.Resource());
+    if (!call.kind) throw NoSuchPath();
+    call.key = {.resource = registry::StoredResource(*call.kind), .ns = route.ns, .name = route.name};
+    if (IsOneOf(route.verb, {"list", "watch"})) {
+      CheckServed(call);
+      co_return ListOrWatch(call);
+    }
+    registry_.Rights().Require(call.user, route.ToAction());
+    CheckServed(call);
+    if (IsTokenRequest(call)) co_return JsonResponse(identity_.IssueToken(call.key, Body(call)), 201);
+    const View view(call.kind, route, call.request.accept, scheduler_);
+    if (route.verb == "get") co_return Get(call, view);
+
+    if (static_cast<size_t>(writes_.use_count()) > options_.max_requests_in_flight) throw TooManyRequests();
+    const std::shared_ptr<int> in_flight = writes_;
+    if (route.verb == "delete") co_return co_await Delete(call, view);
+    if (route.verb == "deletecollection") co_return co_await DeleteCollection(call, view);
+    co_return co_await Put(call, view);
+  }
+
+  [[nodiscard]] Response Health(const Route& route) const {
+    const bool failing = draining_ && route.path == "/readyz";
+    return {
+        .code = failing ? 503 : 200, .content_type = "text/plain", .body = failing ? "shutting down" : "ok"};
+  }
+
+  static api::Json Body(const Call& call) {
+    api::StructureOptions notes;
+    return ReadBody(call.request, notes);
+  }
+
+  Response ServePath(const Call& call) {
+    if (call.request.method != "GET") throw MethodNotAllowed("this path can only be read");
+    const auto computed = computed_.find(call.route.path);
+    if (computed == computed_.end()) return ServeDocument(registry_.Kinds().All(), call.request, call.route);
+    return JsonResponse(computed->second(call.route.query, [&](const api::Key& key) {
+      return registry_.Rights().Allows(call.user, {.verb = "get",
+                                                   .group = registry::GroupOf(key.resource),
+                                                   .resource = registry::PluralOf(key.resource),
+                                                   .ns = key.resource == api::kNamespaces ? key.name : key.ns,
+                                                   .name = key.name});
+    }));
+  }
+
+  Response ListOrWatch(Call& call) {
+    Filter filter(call.route, *call.kind, call.user);
+    // A list of one name is allowed by a rule for that name.
+    call.route.name = filter.First().name;
+    registry_.Rights().Require(call.user, call.route.ToAction());
+    View view(call.kind, call.route, call.request.accept, scheduler_);
+    if (call.route.verb == "list") {
+      const Page page = ListPage(registry_, filter, call.route);
+      return {.body = view.List(page.objects, page.metadata)};
+    }
+    const auto may_go_on = [this, request = call.request, route = call.route] {
+      try {
+        return !draining_ && registry_.FindKind(route.ApiVersion(), route.Resource()) &&
+               registry_.Rights().Allows(identity_.Actor(request), route.ToAction());
+      } catch (const api::StatusError&) {
+        return false;
+      }
+    };
+    return {.stream = std::make_unique<Watch>(registry_, scheduler_, call.route, std::move(filter),
+                                              std::move(view), may_go_on, shutdown_)};
+  }
+
+  static Response Show(const Call& call, const View& view, const api::Object& object) {
+    if (call.route.subresource == "scale") return JsonResponse(registry::ScaleOf(*call.kind, object.Parse()));
+    return {.body = view.Object(object)};
+  }
+
+  [[nodiscard]] Response Get(const Call& call, const View& view) const {
+    const api::ObjectPtr object = registry_.Find(call.key);
+    if (!object) throw registry::NotFound({call.kind->Resource(), call.key.ns, call.key.name});
+    return Show(call, view, *object);
+  }
+
+  base::Task<Response> Put(Call& call, const View& view) {
+    registry::Write write = ReadWrite(call.request, call.route);
+    write.kind = call.kind;
+    write.key = call.key;
+    write.user = call.user;
+    call.dry_run = write.dry_run;
+    if (call.key.name.empty()) call.key.name = api::StringAt(write.body, {"metadata", "name"});
+    const registry::Outcome outcome = co_await registry_.Writes().Put(std::move(write));
+    call.key.name = outcome.object->key.name;
+    Response response = Show(call, view, *outcome.object);
+    if (outcome.created) response.code = 201;
+    for (const std::string& warning : outcome.warnings) AddWarning(response, warning);
+    co_return response;
+  }
+
+  base::Task<Response> Delete(Call& call, const View& view) {
+    registry::Deletion deletion = ReadDeletion(call.request, call.route);
+    deletion.key = call.key;
+    call.dry_run = deletion.dry_run;
+    const registry::Outcome outcome = co_await registry_.Writes().Delete(std::move(deletion));
+    co_return outcome.removed ? JsonResponse(Deleted(*outcome.object)) : Show(call, view, *outcome.object);
+  }
+
+  base::Task<Response> DeleteCollection(Call& call, const View& view) {
+    registry::Deletion options = ReadDeletion(call.request, call.route);
+    if (!options.uid.empty()) throw api::BadRequest("a collection has no UID to be a precondition");
+    call.dry_run = options.dry_run;
+    Page page = ListPage(registry_, Filter(call.route, *call.kind, call.user), call.route);
+    std::erase_if(page.objects,
+                  [](const api::ObjectPtr& object) { return registry::IsPermanent(object->key); });
+    co_await registry_.Writes().DeleteAll(page.objects, std::move(options));
+    co_return Response{.body = view.List(page.objects, page.metadata)};
+  }
+
+  registry::Registry& registry_;
+  base::Scheduler& scheduler_;
+  ApiOptions options_;
+  Identity identity_;
+  std::map<std::string, ComputedResource> computed_;
+  // Each write under way holds a copy. Reads are answered at once, so they are never in flight.
+  std::shared_ptr<int> writes_ = std::make_shared<int>();
+  bool draining_ = false;
+  registry::Subscribers<> shutdown_;
+};
+
+Api::Api(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions options)
+    : handler_(std::make_unique<Handler>(registry, scheduler, std::move(options))) {}
+Api::~Api() = default;
+
+void Api::AddComputed(std::string path, ComputedResource resource) {
+  handler_->computed_[std::move(path)] = std::move(resource);
+}
+
+std::optional<auth::User> Api::Authenticate(const Request& request) const {
+  return handler_->identity_.Authenticate(request);
+}
+
+base::Task<Response> Api::Handle(Request request) { return handler_->Handle(std::move(request)); }
+
+void Api::Drain() { handler_->Drain(); }
+
+}  // namespace kubefed::server

@@ -1,0 +1,52 @@
+#include "federation/server/documents.h"
+
+#include "federation/server/discovery.h"
+#include "federation/server/openapi.h"
+
+namespace kubefed::server {
+namespace {
+
+constexpr std::string_view kOpenApiV3 = "/openapi/v3/";
+
+bool Accepts(const Request& request, std::string_view part) {
+  return request.accept.find(part) != std::string::npos;
+}
+
+Response Found(const std::optional<api::Json>& document) {
+  if (!document) throw NoSuchPath();
+  return JsonResponse(*document);
+}
+
+Response ServeOpenApi(const std::vector<api::KindPtr>& kinds, const Request& request, std::string_view path) {
+  const std::string hash = OpenApiHash(kinds, path);
+  if (hash.empty()) throw NoSuchPath();
+  const std::string tag = '"' + hash + '"';
+  Response response =
+      request.if_none_match == tag ? Response{.code = 304} : Found(OpenApiDocument(kinds, path));
+  response.headers.emplace_back("ETag", tag);
+  return response;
+}
+
+}  // namespace
+
+Response ServeDocument(const std::vector<api::KindPtr>& kinds, const Request& request, const Route& route) {
+  const std::string_view path = route.path;
+  if (path == "/openapi/v2") {
+    if (!Accepts(request, "protobuf")) return {.body = std::string(kOpenApiV2Json)};
+    return {.content_type = std::string(kOpenApiV2ProtobufType), .body = std::string(kOpenApiV2Protobuf)};
+  }
+  if (path == "/openapi/v3") return JsonResponse(OpenApiIndex(kinds));
+  if (path.starts_with(kOpenApiV3)) return ServeOpenApi(kinds, request, path.substr(kOpenApiV3.size()));
+  if ((path == "/api" || path == "/apis") && Accepts(request, "v=v2;as=APIGroupDiscoveryList")) {
+    return {.content_type = std::string(kAggregatedDiscoveryType),
+            .body = api::Serialize(AggregatedDiscovery(kinds, path))};
+  }
+  return Found(LegacyDiscovery(kinds, path));
+}
+
+// Charts compare this with their kubeVersion, so it is that of the built-in kinds, with no pre-release part.
+api::Json VersionInfo() {
+  return api::JsonObject{{"major", "1"}, {"minor", "34"}, {"gitVersion", "v1.34.3+kubefed"}};
+}
+
+}  // namespace kubefed::server

@@ -1,0 +1,49 @@
+#include "kubefed/hub.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+
+#include "federation/base/event_loop.h"
+#include "federation/registry/registry.h"
+#include "federation/server/https_server.h"
+#include "federation/store/encrypted_store.h"
+#include "federation/store/sqlite_store.h"
+
+namespace kubefed::cli {
+namespace {
+
+constexpr size_t kAuditFileBytes = size_t{64} * 1024 * 1024;
+constexpr size_t kOldAuditFiles = 3;
+
+std::function<void(std::string_view)> OpenAuditLog(const std::filesystem::path& path) {
+  auto log = std::make_shared<spdlog::logger>(
+      "audit", std::make_shared<spdlog::sinks::rotating_file_sink_st>(path, kAuditFileBytes, kOldAuditFiles));
+  log->set_pattern("%v");
+  log->flush_on(spdlog::level::info);
+  return [log](std::string_view line) { log->log(spdlog::level::info, line); };
+}
+
+}  // namespace
+
+void ServeHub(const HubSettings& settings, const std::function<void(uint16_t port)>& on_ready) {
+  base::EventLoop loop;
+  base::Task<> interrupted = loop.Interrupted();
+  store::SqliteStore file(loop, settings.store_path);
+  store::EncryptedStore store(file, settings.encryption_keys);
+  registry::Registry registry(store, loop);
+  loop.Run(registry.Open());
+
+  server::Api api(
+      registry, loop,
+      {.token_signing_key = settings.token_signing_key, .audit = OpenAuditLog(settings.audit_log_path)});
+  server::HttpsServer https(loop, api,
+                            {.host = settings.listen_host,
+                             .port = settings.listen_port,
+                             .authority = settings.authority_certificate,
+                             .issue_certificate = settings.issue_serving_certificate});
+  on_ready(https.Port());
+  loop.Run(std::move(interrupted));
+  loop.Run(https.Drain());
+}
+
+}  // namespace kubefed::cli
