@@ -4,10 +4,12 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 
 #include "federation/base/event_loop.h"
+#include "federation/client/curl_transport.h"
 #include "federation/registry/registry.h"
 #include "federation/server/https_server.h"
 #include "federation/store/encrypted_store.h"
 #include "federation/store/sqlite_store.h"
+#include "sync/controller.h"
 
 namespace kubefed::cli {
 namespace {
@@ -32,11 +34,17 @@ void ServeHub(const HubSettings& settings, const std::function<void(uint16_t por
   store::EncryptedStore store(file, settings.encryption_keys);
   registry::Registry registry(store, loop);
   loop.Run(registry.Open());
+  const sync::Controller controller(registry, loop, client::CurlConnector(loop),
+                                    {.uid = settings.federation_uid, .digest_key = settings.digest_key});
 
-  server::Api api(
+  server::Api handler(
       registry, loop,
       {.token_signing_key = settings.token_signing_key, .audit = OpenAuditLog(settings.audit_log_path)});
-  server::HttpsServer https(loop, api,
+  handler.AddComputed(std::string(api::kDeliveriesPath),
+                      [&](const api::StringMap& query, const auto& may_get) {
+                        return api::ToJson(controller.Deliveries(query, may_get));
+                      });
+  server::HttpsServer https(loop, handler,
                             {.host = settings.listen_host,
                              .port = settings.listen_port,
                              .authority = settings.authority_certificate,

@@ -63,7 +63,8 @@ base::Task<> Catalog::Open(store::Store& store) {
       [this](api::Revision revision, std::vector<store::Entry> entries) {
         Publish(revision, std::move(entries));
       });
-  revision_ = co_await opening;
+  const api::Revision opened = co_await opening;
+  revision_ = std::max(revision_, opened);
 }
 
 void Catalog::Absorb(store::Entry entry, Change& change) {
