@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,6 +11,7 @@
 namespace kubefed::cli {
 
 class Session;
+struct GlobalOptions;
 
 // A flag ("--wait", "-f,--filename") or a positional argument ("NAME"). What `value` holds at the start is
 // its default. A list takes commas and repeats; a duration is written like "90s" or "1h30m".
@@ -40,7 +42,9 @@ struct Command {
   std::function<void(Session&)> run;
 };
 
-// Defined in commands.cpp. Add a new command there.
+// A new command goes in commands.h and commands.cpp.
 [[nodiscard]] std::vector<Command> AllCommands();
+// The flags that every command takes.
+[[nodiscard]] std::vector<Option> GlobalFlags(GlobalOptions& options);
 
 }  // namespace kubefed::cli

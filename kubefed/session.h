@@ -10,7 +10,6 @@
 
 namespace kubefed::cli {
 
-// The flags that every command takes.
 struct GlobalOptions {
   std::string kubeconfig;
   std::string context;
@@ -27,7 +26,9 @@ class Session {
   client::Kubeconfig& Kubeconfig();
   // --context, or else the current context if it is a federation, or else the only one that is.
   std::string HubContext();
+  // Never scoped, whatever the context.
   client::Client& Hub();
+  client::Client Connect(client::Endpoint endpoint);
   // -n, or else the hub context's namespace, or else "default".
   std::string Namespace();
 
@@ -35,7 +36,8 @@ class Session {
   [[nodiscard]] bool PrintAsAsked(const api::Json& data) const;
 
   // Calls `pending`, often at first and then less, until it returns nothing. What it returns is shown as
-  // what we wait for, and thrown once --timeout, counted from the start of the command, has passed.
+  // what we wait for, and thrown once --timeout, counted from the start of the command, has passed. So is
+  // a StatusError of a server that is away or overloaded.
   void WaitFor(const std::function<std::optional<std::string>()>& pending);
   // What is left of --timeout.
   [[nodiscard]] base::Duration Remaining() const;

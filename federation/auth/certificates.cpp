@@ -84,6 +84,11 @@ class Draft {
           "put the name \"" + std::string(value) + "\" in a certificate");
   }
 
+  void CopyNames(const X509* from) {
+    Check(X509_set_subject_name(certificate_.get(), X509_get_subject_name(from)) == 1,
+          "copy a certificate's names");
+  }
+
   void AddHosts(const std::vector<std::string>& hosts) {
     const Owned<GENERAL_NAMES, GENERAL_NAMES_free> names(GENERAL_NAMES_new());
     for (const std::string& host : hosts) {
@@ -165,6 +170,14 @@ KeyPair IssueClientCertificate(const KeyPair& authority, std::string_view user,
   Draft draft(validity);
   for (const std::string& group : groups) draft.AddName(NID_organizationName, group);
   draft.AddName(NID_commonName, user);
+  return draft.SignFor("clientAuth", authority);
+}
+
+KeyPair RenewClientCertificate(const KeyPair& authority, std::string_view certificate, Validity validity) {
+  const Certificate old = ReadCertificate(certificate);
+  Check(X509_verify(old.get(), ReadKey(authority.key).get()) == 1, "renew another authority's certificate");
+  Draft draft(validity);
+  draft.CopyNames(old.get());
   return draft.SignFor("clientAuth", authority);
 }
 

@@ -32,6 +32,9 @@ struct Validity {
 // The user is the common name and the groups are organisations, as in Kubernetes.
 [[nodiscard]] KeyPair IssueClientCertificate(const KeyPair& authority, std::string_view user,
                                              const std::vector<std::string>& groups, Validity validity);
+// A new key and certificate for the same user and groups. Refuses one that the authority did not sign.
+[[nodiscard]] KeyPair RenewClientCertificate(const KeyPair& authority, std::string_view certificate,
+                                             Validity validity);
 
 [[nodiscard]] Validity ValidityOf(std::string_view certificate);
 

@@ -29,6 +29,8 @@ class Client {
   // False for a 404.
   bool Delete(const std::string& path, const api::Json& options = api::JsonObject());
 
+  // For coroutines, which the caller runs on the loop.
+  Transport& Connection() { return *transport_; }
   void SetTimeout(base::Duration timeout) { timeout_ = timeout; }
   [[nodiscard]] const Endpoint& Target() const { return endpoint_; }
 

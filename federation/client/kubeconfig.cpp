@@ -196,6 +196,13 @@ FederationMark Kubeconfig::FederationOf(std::string_view context) const {
   return {};
 }
 
+bool Kubeconfig::NeedsPlugin(std::string_view context) const {
+  const auto user = Lookup("user", Require("context", context).Text("user"));
+  // As in kubectl, a credential that is written down wins over a plugin.
+  return user && !api::ObjectAt(user->settings, {"exec"}).empty() && user->Token().empty() &&
+         user->Pem("client-certificate").empty();
+}
+
 Endpoint Kubeconfig::Resolve(std::string_view context) const {
   const Entry names = Require("context", context);
   const Entry cluster = Require("cluster", names.Text("cluster"));
@@ -213,10 +220,8 @@ Endpoint Kubeconfig::Resolve(std::string_view context) const {
   endpoint.certificate = user.Pem("client-certificate");
   endpoint.key = user.Pem("client-key");
   endpoint.headers = user.Headers();
-  // As in kubectl, a credential that is written down wins over a plugin.
-  const api::JsonObject& exec = api::ObjectAt(user.settings, {"exec"});
-  if (!exec.empty() && endpoint.token.empty() && endpoint.certificate.empty())
-    RunExecPlugin(exec, cluster.settings, user.file.parent_path(), endpoint);
+  if (NeedsPlugin(context))
+    RunExecPlugin(user.settings.at("exec"), cluster.settings, user.file.parent_path(), endpoint);
   return endpoint;
 }
 

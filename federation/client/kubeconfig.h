@@ -17,8 +17,10 @@ struct FederationMark {
   std::string data_dir;
   std::string host_context;
   std::string host_namespace;
+  std::string host_name;  // Of the objects there.
+  std::string clusters;   // The selector of a scoped context.
 };
-BOOST_DESCRIBE_STRUCT(FederationMark, (), (uid, data_dir, host_context, host_namespace))
+BOOST_DESCRIBE_STRUCT(FederationMark, (), (uid, data_dir, host_context, host_namespace, host_name, clusters))
 
 // The entries of one context, to be written to a kubeconfig. Its cluster and user take its name.
 struct ContextEntry {
@@ -46,6 +48,7 @@ class Kubeconfig {
   [[nodiscard]] std::string NamespaceOf(std::string_view context) const;
   [[nodiscard]] FederationMark FederationOf(std::string_view context) const;
 
+  [[nodiscard]] bool NeedsPlugin(std::string_view context) const;
   // Reads the files that the context names, and runs its exec plugin.
   [[nodiscard]] Endpoint Resolve(std::string_view context) const;
 

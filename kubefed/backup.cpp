@@ -1,0 +1,198 @@
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "federation/api/names.h"
+#include "federation/base/crypto.h"
+#include "federation/base/files.h"
+#include "federation/base/temp_directory.h"
+#include "federation/registry/registry.h"
+#include "federation/store/encrypted_store.h"
+#include "federation/store/maintenance.h"
+#include "federation/store/sqlite_store.h"
+#include "kubefed/commands.h"
+#include "kubefed/hub_context.h"
+#include "kubefed/local_hub.h"
+
+// A backup is three parts: a line with this mark and the SHA-256 of the rest; a line of JSON with the data
+// folder's small files; and the bytes of the store.
+namespace kubefed::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kMark = "kubefed backup 1 ";
+
+struct BackupOptions {
+  std::string file;
+  std::string data_dir;
+};
+
+struct RestoreOptions {
+  std::string file;
+  std::string data_dir;
+  std::string listen;
+  bool replace = false;
+  bool no_start = false;
+  bool dry_run = false;
+};
+
+std::string FirstLineFor(std::string_view rest) {
+  return fmt::format("{}{}\n", kMark, base::EncodeHex(base::Sha256(rest)));
+}
+
+void BackUp(Session& session, const BackupOptions& options) {
+  const DataFolder folder = FindDataFolder(session, options.data_dir);
+  const Identity identity = folder.Read();
+  const bool to_stdout = options.file == "-";
+  if (!to_stdout && fs::exists(options.file))
+    throw std::runtime_error(options.file + " exists; choose another name");
+  const base::TempDirectory scratch(folder.Path());
+  const fs::path copy = scratch.Path() / "store";
+  const auto write = [&] {
+    std::string content = api::Serialize(api::ToJson(identity.files)) + "\n" + base::ReadFile(copy);
+    content.insert(0, FirstLineFor(content));
+    if (!to_stdout) return base::WritePrivateFile(options.file, content);
+    if (std::fwrite(content.data(), 1, content.size(), stdout) != content.size())
+      throw std::runtime_error("cannot write to standard output");
+  };
+  RunSteps(session,
+           {
+               {"Copy the store",
+                [&] {
+                  session.progress.Done(fmt::format("revision {}", store::BackUpStore(folder.Store(), copy)));
+                }},
+               {"Check the copy",
+                [&] {
+                  session.progress.Done(
+                      fmt::format("{} entries", store::VerifyStore(copy, identity.EncryptionKeys())));
+                }},
+               {"Write " + (to_stdout ? "it to standard output" : options.file), write},
+           });
+}
+
+// Writes the backup's store to `store`, and checks all of it.
+Identity Unpack(const std::string& file, const fs::path& store) {
+  const std::string content = base::ReadFile(file);
+  if (!content.starts_with(kMark))
+    throw std::runtime_error(file + " is not a backup that this kubefed can read");
+  const std::string_view rest = std::string_view(content).substr(content.find('\n') + 1);
+  if (!content.starts_with(FirstLineFor(rest))) throw std::runtime_error(file + " is damaged or cut short");
+  const size_t end_of_files = rest.find('\n');
+  Identity identity{.files = api::StringMapAt(api::ParseJson(rest.substr(0, end_of_files)), {})};
+  base::WritePrivateFile(store, rest.substr(end_of_files + 1));
+  store::VerifyStore(store, identity.EncryptionKeys());
+  return identity;
+}
+
+// The members may hold newer copies than the backup, so nothing is sent until someone has looked.
+size_t PauseMembers(base::EventLoop& loop, const fs::path& file, const store::Keyring& keys) {
+  store::SqliteStore sqlite(loop, file);
+  store::EncryptedStore encrypted(sqlite, keys);
+  registry::Registry registry(encrypted, loop);
+  loop.Run(registry.Open());
+  size_t count = 0;
+  for (const api::ObjectPtr& object : registry.All()) {
+    if (object->key.resource != api::kClusters) continue;
+    loop.Run(registry.Edit(object->key,
+                           [](api::Json& cluster) { api::Ensure(cluster, {"spec", "paused"}) = true; }));
+    ++count;
+  }
+  return count;
+}
+
+DataFolder TargetOf(Session& session, const RestoreOptions& options, const FederationConfig& config) {
+  if (!options.data_dir.empty()) return DataFolder(options.data_dir);
+  const std::string recorded = session.Kubeconfig().FederationOf(config.name).data_dir;
+  return recorded.empty() ? DataFolder::DefaultFor(config.name) : DataFolder(recorded);
+}
+
+// Returns the settings to restore with.
+FederationConfig CheckTarget(Session& session, const RestoreOptions& options, const DataFolder& folder,
+                             FederationConfig config) {
+  folder.CheckUsable();
+  if (const auto present = folder.FindConfig(); present && !present->unfinished) {
+    if (present->uid != config.uid)
+      throw std::runtime_error(
+          fmt::format("{} holds another federation; choose another --data-dir", folder.Path().string()));
+    if (!options.replace)
+      throw std::runtime_error(
+          fmt::format("{} holds this federation; give --replace to lose what was written since "
+                      "the backup",
+                      folder.Path().string()));
+    config = *present;
+  }
+  CheckContextIsFree(session, config.name, config.uid);
+  // Two hubs of one federation would undo each other's work in the members.
+  const std::string elsewhere = session.Kubeconfig().FederationOf(config.name).data_dir;
+  if (!elsewhere.empty() && elsewhere != folder.Path() && DataFolder(elsewhere).Holder())
+    throw std::runtime_error(
+        fmt::format("this federation's hub is running on {}; end it with `kubefed stop`", elsewhere));
+  const Address listen = ParseAddress(options.listen.empty() ? config.listen : options.listen);
+  if (!folder.Holder() || listen.ToString() != config.listen)
+    config.listen = ReserveAddress(listen).ToString();
+  return config;
+}
+
+void Restore(Session& session, const RestoreOptions& options) {
+  const base::TempDirectory scratch;
+  const fs::path store = scratch.Path() / "store";
+  Identity identity;
+  RunSteps(session, {{"Check " + options.file, [&] { identity = Unpack(options.file, store); }}});
+  const FederationConfig config = identity.Config();
+  const DataFolder folder = TargetOf(session, options, config);
+  RunSteps(session, {{"Check the folder and the address",
+                      [&] { identity.SetConfig(CheckTarget(session, options, folder, config)); }}});
+
+  const auto prepare = [&] {
+    // Beyond any revision that the lost hub can have reached.
+    store::AdvanceRevision(store, std::chrono::microseconds(session.loop.Today().time_since_epoch()).count());
+    session.progress.Done(
+        fmt::format("{} paused", PauseMembers(session.loop, store, identity.EncryptionKeys())));
+  };
+  Steps steps{{"Move revisions forward, and pause the members", prepare}};
+  if (folder.Holder()) steps.push_back(StopHub(session, folder));
+  steps.push_back({"Write " + folder.Path().string(), [&] { folder.Create(identity, store); }});
+  steps.push_back(WriteLocalContext(session, folder, config.name));
+  if (!options.no_start) steps.push_back(StartHub(session, folder));
+  RunSteps(session, steps, options.dry_run);
+  if (!options.dry_run)
+    session.progress.Note("Bring the hub's objects up to date, then `kubefed resume` each member.");
+}
+
+}  // namespace
+
+Command BackupCommand() {
+  auto options = std::make_shared<BackupOptions>();
+  return {
+      .name = "backup",
+      .summary = "Write the whole federation to one file",
+      .details =
+          "The hub may be running. The file holds the federation's keys and its members' credentials: guard "
+          "it.",
+      .examples = {"kubefed backup fleet.backup", "kubefed backup - | gpg --symmetric > fleet.backup.gpg"},
+      .options = {{"FILE", &options->file, "A new file, or - for standard output", true},
+                  DataDirFlag(options->data_dir)},
+      .run = [options](Session& session) { BackUp(session, *options); },
+  };
+}
+
+Command RestoreCommand() {
+  auto options = std::make_shared<RestoreOptions>();
+  return {
+      .name = "restore",
+      .summary = "Bring a federation back from a backup",
+      .details =
+          "Every member starts paused. Once resumed, copies that are newer than the backup are left alone.",
+      .examples = {"kubefed restore fleet.backup", "kubefed restore fleet.backup --replace"},
+      .options = {{"FILE", &options->file, "What `kubefed backup` wrote", true},
+                  DataDirFlag(options->data_dir),
+                  {"--listen", &options->listen, "HOST:PORT, in place of the backup's"},
+                  {"--replace", &options->replace, "Stop the hub, and replace the data in its folder"},
+                  {"--no-start", &options->no_start, "Don't start the hub"},
+                  DryRunFlag(options->dry_run)},
+      .run = [options](Session& session) { Restore(session, *options); },
+  };
+}
+
+}  // namespace kubefed::cli

@@ -1,0 +1,162 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "kubefed/commands.h"
+#include "kubefed/host_cluster.h"
+#include "kubefed/local_hub.h"
+#include "kubefed/members.h"
+#include "kubefed/objects.h"
+#include "kubefed/unjoin.h"
+
+namespace kubefed::cli {
+namespace {
+
+struct DestroyOptions {
+  std::string name;
+  std::string data_dir;
+  std::string host_context;
+  std::string host_namespace;
+  bool force = false;
+  bool dry_run = false;
+};
+
+// An interrupted init may have left no context, so the flags and the default folder count too.
+client::FederationMark Locate(Session& session, const DestroyOptions& options) {
+  const std::string& name = options.name.empty() ? session.options.context : options.name;
+  if (!options.data_dir.empty()) return {.data_dir = DataFolder(options.data_dir).Path()};
+  if (name.empty())
+    throw std::runtime_error(
+        "destroy deletes a federation for good, so it must be named: kubefed destroy NAME");
+  if (!options.host_context.empty()) return HostMark(name, options.host_context, options.host_namespace);
+  client::FederationMark mark = session.Kubeconfig().FederationOf(name);
+  if (!mark.clusters.empty())
+    throw std::runtime_error(name + " is a scoped context; name the federation itself");
+  if (!mark.data_dir.empty() || !mark.host_context.empty()) return mark;
+  if (session.Kubeconfig().Has(name))
+    throw std::runtime_error(fmt::format(
+        "`kubefed init` did not make context {}; give --data-dir or --host-cluster-context", name));
+  CheckDnsLabel("a federation's name", name);
+  return {.data_dir = DataFolder::DefaultFor(name).Path()};
+}
+
+// Without the hub, nothing would know which clusters hold its account.
+void UnjoinAll(Session& session, const DestroyOptions& options,
+               const std::function<client::Client()>& connect) {
+  std::optional<client::Client> hub;
+  std::vector<api::Cluster> members;
+  const auto list = [&] {
+    Explaining("cannot unjoin the members", "--force goes on, and leaves the hub's accounts in them", [&] {
+      hub.emplace(connect());
+      members = ListMembers(*hub);
+    });
+    session.progress.Done(members.empty() ? "none"
+                                          : fmt::format("{} to unjoin; their copies stay", members.size()));
+  };
+  RunSteps(session, {{"List the members", list, options.force}});
+  for (const api::Cluster& member : members)
+    Unjoin(session, *hub, {.name = member.name, .force = options.force, .dry_run = options.dry_run});
+}
+
+// The federation's own context goes last: a rerun finds the rest through it.
+Step RemoveContexts(Session& session, const client::FederationMark& target) {
+  return {"Remove its kubeconfig contexts", [&session, target] {
+            client::Kubeconfig& config = session.Kubeconfig();
+            const auto place = [](const client::FederationMark& mark) {
+              return std::tie(mark.data_dir, mark.host_context, mark.host_namespace, mark.host_name);
+            };
+            std::vector<std::string> names = config.Contexts();
+            std::erase_if(names, [&](const std::string& name) {
+              const client::FederationMark mark = config.FederationOf(name);
+              const bool placed = !mark.data_dir.empty() || !mark.host_context.empty();
+              return placed ? place(mark) != place(target) : target.uid.empty() || mark.uid != target.uid;
+            });
+            std::ranges::stable_partition(
+                names, [&](const std::string& name) { return !config.FederationOf(name).clusters.empty(); });
+            for (const std::string& name : names) config.Remove(name);
+          }};
+}
+
+void DestroyLocal(Session& session, const DestroyOptions& options, client::FederationMark mark) {
+  const DataFolder folder(mark.data_dir);
+  const std::string path = folder.Path();
+  const auto config = folder.FindConfig();
+  if (!config) session.progress.Warn(path + " holds no federation");
+  if (config &&
+      (mark.uid.empty() ? !options.name.empty() && options.name != config->name : mark.uid != config->uid))
+    throw std::runtime_error(fmt::format("{} holds another federation, named {}", path, config->name));
+  if (config) mark.uid = config->uid;
+
+  if (folder.HoldsFederation() && (folder.Holder() || !options.dry_run)) {
+    UnjoinAll(session, options, [&] {
+      if (!folder.Holder()) {
+        StartHub(session, folder).run();
+        session.progress.Begin("Ask it for its members");
+      }
+      return ConnectLocally(session, folder);
+    });
+  }
+  const auto remove = [&] {
+    if (!folder.Remove()) session.progress.Done("kept the folder, which holds files that are not kubefed's");
+  };
+  Steps steps;
+  if (config) steps = {StopHub(session, folder), {"Delete " + path, remove}};
+  steps.push_back(RemoveContexts(session, mark));
+  RunSteps(session, steps, options.dry_run);
+}
+
+void DestroyHosted(Session& session, const DestroyOptions& options, const client::FederationMark& mark) {
+  const HostedHub hub = HostedHub::Of(mark);
+  client::Client host = session.Connect(session.Kubeconfig().Resolve(mark.host_context));
+  std::vector<api::Json> objects;
+  std::optional<client::Endpoint> endpoint;
+  const auto check = [&] {
+    objects = FindHostedObjects(host, hub);
+    RequireRights(host, {"delete"}, objects);
+    const auto secret = host.Find(PathOf(hub.Blank("Secret")));
+    if (secret && !mark.uid.empty() && IdentityIn(*secret).Config().uid != mark.uid)
+      throw std::runtime_error(TitleOf(*secret) + " is of another federation than the context's");
+  };
+  RunSteps(session,
+           {{"Check host cluster " + mark.host_context, check},
+            {"Find the hub", [&] { endpoint = FindHostedEndpoint(session, host, hub); }, options.force}});
+  if (endpoint) UnjoinAll(session, options, [&] { return session.Connect(*endpoint); });
+
+  Steps steps;
+  for (const api::Json& object : objects)
+    steps.push_back({"Delete " + TitleOf(object), [&] { DeleteExactly(host, object); }});
+  Append(steps,
+         {{"Wait until they are gone", [&] { WaitUntilGone(session, host, objects); }},
+          {"Remove namespace " + hub.ns, [&] { RemoveNamespaceIfUnused(session, host, hub.ns, hub.Mark()); }},
+          RemoveContexts(session, mark)});
+  RunSteps(session, steps, options.dry_run);
+}
+
+}  // namespace
+
+Command DestroyCommand() {
+  auto options = std::make_shared<DestroyOptions>();
+  return {
+      .name = "destroy",
+      .summary = "Unjoin every member, and delete the hub and its data",
+      .details =
+          "The copies in the members stay. To remove those too, first run `kubefed unjoin --delete-copies`.",
+      .examples = {"kubefed destroy fleet", "kubefed destroy --data-dir /srv/fleet",
+                   "kubefed destroy fleet --host-cluster-context oslo"},
+      .options = {{"NAME", &options->name, "The federation"},
+                  DataDirFlag(options->data_dir),
+                  {"--host-cluster-context", &options->host_context,
+                   "The hub's host cluster, if it has no context yet"},
+                  SystemNamespaceFlag(options->host_namespace),
+                  {"--force", &options->force, "Go on if the hub or a member does not answer"},
+                  DryRunFlag(options->dry_run)},
+      .run =
+          [options](Session& session) {
+            const client::FederationMark mark = Locate(session, *options);
+            if (mark.data_dir.empty()) return DestroyHosted(session, *options, mark);
+            DestroyLocal(session, *options, mark);
+          },
+  };
+}
+
+}  // namespace kubefed::cli

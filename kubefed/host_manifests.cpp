@@ -1,0 +1,121 @@
+#include "kubefed/host_manifests.h"
+
+#include "federation/api/yaml.h"
+#include "federation/base/crypto.h"
+#include "kubefed/objects.h"
+
+namespace kubefed::cli {
+namespace {
+
+constexpr std::string_view kPod = R"(
+automountServiceAccountToken: false
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+containers:
+- name: hub
+  command: [kubefed, serve, --data-dir, /var/lib/kubefed/hub, --seed, /etc/kubefed]
+  ports: [{name: https, containerPort: 8443}]
+  resources: {requests: {cpu: 100m, memory: 128Mi}}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+  startupProbe: {httpGet: {scheme: HTTPS, port: https, path: /livez}, periodSeconds: 2, failureThreshold: 150}
+  livenessProbe: {httpGet: {scheme: HTTPS, port: https, path: /livez}, timeoutSeconds: 5, failureThreshold: 6}
+  readinessProbe: {httpGet: {scheme: HTTPS, port: https, path: /readyz}, timeoutSeconds: 5, periodSeconds: 5}
+  terminationMessagePolicy: FallbackToLogsOnError
+  volumeMounts:
+  - {name: data, mountPath: /var/lib/kubefed}
+  - {name: seed, mountPath: /etc/kubefed, readOnly: true}
+  - {name: scratch, mountPath: /tmp}
+volumes:
+- {name: data}
+- {name: seed, secret: {defaultMode: 0440}}
+- {name: scratch, emptyDir: {}}
+)";
+
+api::Json LabelsOf(const HostedHub& hub) {
+  return api::ToJson(
+      api::StringMap{{"app.kubernetes.io/name", "kubefed"}, {hub.Mark().key, hub.Mark().value}});
+}
+
+api::Json PodSpec(const std::string& name, const HostOptions& options) {
+  api::Json pod = api::ParseYaml(kPod);
+  api::Json& container = pod.at("containers").at(0);
+  api::Ensure(container, {"image"}) = options.image;
+  api::Ensure(container, {"imagePullPolicy"}) = options.pull_policy;
+  api::Ensure(pod.at("volumes").at(0), {"persistentVolumeClaim", "claimName"}) = name;
+  api::Ensure(pod.at("volumes").at(1), {"secret", "secretName"}) = name;
+  api::Ensure(pod, {"nodeSelector"}) = api::ToJson(ParseLabels(options.node_selector));
+  api::JsonArray& pull_secrets = api::Ensure(pod, {"imagePullSecrets"}).emplace_array();
+  for (const std::string& secret : options.pull_secrets)
+    pull_secrets.push_back(api::JsonObject{{"name", secret}});
+  return pod;
+}
+
+}  // namespace
+
+api::Json HostedHub::Blank(std::string_view kind) const {
+  api::Json object = NewObject(kind == "Deployment" ? "apps/v1" : "v1", kind, ns, name);
+  api::Ensure(object, {"metadata", "labels"}) = LabelsOf(*this);
+  return object;
+}
+
+std::vector<api::Json> HostedHub::Blanks() const {
+  return {Blank("Deployment"), Blank("Service"), Blank("PersistentVolumeClaim"), Blank("Secret")};
+}
+
+api::Json HostedHub::Service(const HostOptions& options) const {
+  api::Json port = api::ParseYaml("{name: https, port: 443, targetPort: https}");
+  if (options.port != 0)
+    api::Ensure(port, {options.service_type == "NodePort" ? "nodePort" : "port"}) = options.port;
+  api::Json service = Blank("Service");
+  api::Ensure(service, {"spec", "type"}) = options.service_type;
+  api::Ensure(service, {"spec", "selector"}) = LabelsOf(*this);
+  api::Ensure(service, {"spec", "ports"}).emplace_array().push_back(port);
+  return service;
+}
+
+api::Json HostedHub::Secret(const Identity& identity) const {
+  api::Json secret = Blank("Secret");
+  for (const auto& [file, content] : identity.files)
+    api::Ensure(secret, {"data", file}) = base::EncodeBase64(content);
+  return secret;
+}
+
+api::Json HostedHub::Claim(const HostOptions& options) const {
+  api::Json claim = Blank("PersistentVolumeClaim");
+  api::Ensure(claim, {"spec", "accessModes"}).emplace_array().emplace_back("ReadWriteOnce");
+  api::Ensure(claim, {"spec", "resources", "requests", "storage"}) = options.volume_size;
+  if (!options.storage_class.empty())
+    api::Ensure(claim, {"spec", "storageClassName"}) = options.storage_class;
+  return claim;
+}
+
+api::Json HostedHub::Deployment(const HostOptions& options, const Identity& identity) const {
+  api::Json deployment = Blank("Deployment");
+  // Two pods cannot share the store.
+  api::Json& spec = api::Ensure(deployment, {"spec"}) =
+      api::ParseYaml("{replicas: 1, strategy: {type: Recreate}}");
+  api::Ensure(spec, {"selector", "matchLabels"}) = LabelsOf(*this);
+  api::Ensure(spec, {"template", "metadata", "labels"}) = LabelsOf(*this);
+  // The hub reads its settings when it starts, so new ones must make a new pod.
+  api::Ensure(spec, {"template", "metadata", "annotations", "checksum/settings"}) =
+      base::EncodeHex(base::Sha256(api::Serialize(api::ToJson(identity.Config()))));
+  api::Ensure(spec, {"template", "spec"}) = PodSpec(name, options);
+  return deployment;
+}
+
+Identity IdentityIn(const api::Json& secret) {
+  Identity identity{.files = api::StringMapAt(secret, {"data"})};
+  for (auto& [file, content] : identity.files) content = base::DecodeBase64(content).value_or("");
+  return identity;
+}
+
+}  // namespace kubefed::cli

@@ -1,0 +1,112 @@
+#include <cstdio>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "federation/base/log.h"
+#include "kubefed/command.h"
+#include "kubefed/session.h"
+#include "kubefed/values.h"
+
+namespace kubefed::cli {
+namespace {
+
+constexpr int kUsageError = 2;
+
+CLI::Option* Add(CLI::App& app, const Option& option, bool* value) {
+  return app.add_flag(option.name, *value, option.help);
+}
+
+CLI::Option* Add(CLI::App& app, const Option& option, int* value) {
+  CLI::Option* added = app.add_option(option.name, *value, option.help)->type_name("N");
+  return *value == 0 ? added : added->capture_default_str();
+}
+
+CLI::Option* Add(CLI::App& app, const Option& option, std::string* value) {
+  return app.add_option(option.name, *value, option.help)->capture_default_str()->take_last();
+}
+
+CLI::Option* Add(CLI::App& app, const Option& option, std::vector<std::string>* value) {
+  const bool positional = !option.name.starts_with('-');
+  return app.add_option(option.name, *value, option.help)->delimiter(',')->allow_extra_args(positional);
+}
+
+CLI::Option* Add(CLI::App& app, const Option& option, base::Duration* value) {
+  const auto take = [value](const CLI::results_t& texts) {
+    const auto duration = ParseDuration(texts.back());
+    *value = duration.value_or(*value);
+    return duration.has_value();
+  };
+  return app.add_option(option.name, take, option.help)
+      ->type_name("DURATION")
+      ->default_str(FormatDuration(*value));
+}
+
+void AddAll(CLI::App& app, const std::vector<Option>& options) {
+  for (const Option& option : options) {
+    CLI::Option* added = std::visit([&](auto* value) { return Add(app, option, value); }, option.value);
+    added->required(option.required);
+    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+  }
+}
+
+std::string FooterOf(const Command& command) {
+  std::string footer = command.details.empty() ? "" : command.details + "\n\n";
+  footer += "Examples:\n";
+  for (const std::string& example : command.examples) footer += "  " + example + "\n";
+  return footer + "\n`kubefed --help` lists the flags that every command takes.";
+}
+
+int Execute(const Command& command, const GlobalOptions& options) {
+  Session session(options);
+  try {
+    command.run(session);
+    session.progress.Done();
+    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+    return 0;
+  } catch (...) {
+    session.progress.Failed();
+    throw;
+  }
+}
+
+int Main(int count, char** arguments) {
+  CLI::App app("kubefed makes many Kubernetes clusters look like one.", "kubefed");
+  app.footer("Start with `kubefed init NAME`, then `kubefed join CLUSTER`. Each command has its own --help.");
+  app.require_subcommand(0, 1)->fallthrough();
+  app.get_formatter()->column_width(40);
+  GlobalOptions options;
+  AddAll(app, GlobalFlags(options));
+  const std::vector<Command> commands = AllCommands();
+  for (const Command& command : commands)
+    AddAll(*app.add_subcommand(command.name, command.summary)->footer(FooterOf(command)), command.options);
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    fmt::print(stderr, "error: {}\nSee `kubefed {}--help`.\n", base::Printable(error.what()),
+               chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    return kUsageError;
+  }
+  for (const Command& command : commands)
+    if (app.got_subcommand(command.name)) return Execute(command, options);
+  fmt::print(stderr, "{}", app.help());
+  return kUsageError;
+}
+
+}  // namespace
+}  // namespace kubefed::cli
+
+int main(int count, char** arguments) {
+  try {
+    return kubefed::cli::Main(count, arguments);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", kubefed::base::Printable(error.what()).c_str());
+    return 1;
+  }
+}

@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "federation/base/environment.h"
+#include "federation/base/log.h"
+#include "kubefed/commands.h"
+#include "kubefed/hub.h"
+#include "kubefed/local_hub.h"
+#include "kubefed/rotate_key.h"
+
+namespace kubefed::cli {
+namespace {
+
+struct ServeOptions {
+  std::string data_dir;
+  std::string listen;
+  std::string seed;
+};
+
+std::atomic<bool> answering = false;
+std::atomic<bool> reload_wanted = false;
+
+// The hub drains as it does for any stop, and Serve starts it again.
+void OnReloadSignal(int /*signal*/) {
+  reload_wanted = true;
+  if (answering.exchange(false)) kill(getpid(), SIGTERM);
+}
+
+// systemd's notification protocol: one datagram to the socket that it names.
+void NotifyServiceManager(std::string_view state) {
+  std::string path = base::Environment("NOTIFY_SOCKET");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() >= sizeof address.sun_path) return;
+  if (path.front() == '@') path.front() = '\0';
+  path.copy(address.sun_path, path.size());
+  const int descriptor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (sendto(descriptor, state.data(), state.size(), 0, reinterpret_cast<sockaddr*>(&address),
+             offsetof(sockaddr_un, sun_path) + path.size()) < 0)
+    base::LogWarning("cannot notify the service manager");
+  close(descriptor);
+}
+
+void PrepareProcess() {
+  umask(S_IRWXG | S_IRWXO);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(kReloadSignal, OnReloadSignal);
+  // Each member takes a few descriptors, and the usual limit is 1,024.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// A pod's volume starts empty. Its Secret says which federation it is, and stays the source of the settings.
+void Plant(const std::filesystem::path& seed, const DataFolder& folder) {
+  const Identity identity = Identity::ReadFrom(seed);
+  if (!folder.HoldsFederation()) folder.Create(identity);
+  if (folder.FindConfig()->uid != identity.Config().uid)
+    throw std::runtime_error(
+        fmt::format("{} holds another federation than {}", folder.Path().string(), seed.string()));
+  folder.Save(identity.Config());
+}
+
+HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const base::Scheduler& clock) {
+  const Identity identity = folder.Read();
+  const FederationConfig config = identity.Config();
+  std::vector<std::string> hosts = config.hosts;
+  hosts.insert(hosts.end(), {"localhost", "127.0.0.1", "::1"});
+  if (!listen.IsWildcard() && std::ranges::count(hosts, listen.host) == 0) hosts.push_back(listen.host);
+  return {
+      .federation_name = config.name,
+      .federation_uid = config.uid,
+      .listen_host = listen.host,
+      .listen_port = static_cast<uint16_t>(listen.port),
+      .store_path = folder.Store(),
+      .audit_log_path = folder.AuditLog(),
+      .authority_certificate = identity.Authority().certificate,
+      .issue_serving_certificate =
+          [authority = identity.Authority(), hosts, config, &clock] {
+            return auth::IssueServerCertificate(authority, hosts, config.CertificateValidity(clock.Today()));
+          },
+      .encryption_keys = identity.EncryptionKeys(),
+      .token_signing_key = identity.TokenKey(),
+      .digest_key = identity.DigestKey(),
+  };
+}
+
+void Serve(Session& session, const ServeOptions& options) {
+  PrepareProcess();
+  const DataFolder folder = FindDataFolder(session, options.data_dir);
+  if (!options.seed.empty()) Plant(options.seed, folder);
+  const FederationConfig config = folder.Read().Config();
+  Address listen = ParseAddress(options.listen.empty() ? config.listen : options.listen);
+  const auto lock = folder.Lock();
+  do {
+    FinishKeyRotation(folder);
+    ServeHub(SettingsOf(folder, listen, session.loop), [&](uint16_t port) {
+      listen.port = port;
+      base::LogInfo("federation {} is ready at {}", config.name, listen.Url());
+      NotifyServiceManager("READY=1");
+      answering = true;
+      if (reload_wanted) OnReloadSignal(kReloadSignal);
+    });
+    answering = false;
+  } while (reload_wanted.exchange(false));
+}
+
+}  // namespace
+
+Command ServeCommand() {
+  auto options = std::make_shared<ServeOptions>();
+  return {
+      .name = "serve",
+      .summary = "Run the hub in the foreground",
+      .details = "It logs to stderr. On SIGTERM or Ctrl-C it lets the requests under way finish.",
+      .examples = {"kubefed init fleet --data-dir /srv/fleet --no-start",
+                   "kubefed serve --data-dir /srv/fleet"},
+      .options = {DataDirFlag(options->data_dir),
+                  {"--listen", &options->listen, "HOST:PORT for this run, in place of what init recorded"},
+                  {"--seed", &options->seed,
+                   "In a pod: the mounted Secret from which to fill an empty data folder"}},
+      .run = [options](Session& session) { Serve(session, *options); },
+  };
+}
+
+Command StopCommand() {
+  auto data_dir = std::make_shared<std::string>();
+  return {
+      .name = "stop",
+      .summary = "Stop the hub that runs on this machine",
+      .details = "Its data, and the copies in its members, stay. `kubefed init NAME` starts it again.",
+      .examples = {"kubefed stop", "kubefed stop --data-dir /srv/fleet"},
+      .options = {DataDirFlag(*data_dir)},
+      .run =
+          [data_dir](Session& session) {
+            const DataFolder folder = FindDataFolder(session, *data_dir);
+            if (!folder.FindConfig())
+              throw std::runtime_error(folder.Path().string() + " holds no federation");
+            RunSteps(session, {StopHub(session, folder)});
+          },
+  };
+}
+
+}  // namespace kubefed::cli

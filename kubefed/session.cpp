@@ -1,0 +1,96 @@
+#include "kubefed/session.h"
+
+#include <map>
+
+#include <fmt/format.h>
+
+#include "federation/api/yaml.h"
+#include "kubefed/hub_context.h"
+#include "kubefed/values.h"
+
+namespace kubefed::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<std::string> Ask(const std::function<std::optional<std::string>()>& pending) {
+  try {
+    return pending();
+  } catch (const api::StatusError& error) {
+    const int code = error.status.code;
+    if (code != 0 && code != 429 && code < 500) throw;
+    return error.what();
+  }
+}
+
+}  // namespace
+
+Session::Session(GlobalOptions global_options)
+    : options(std::move(global_options)), deadline_(loop.Now() + options.timeout) {}
+
+client::Kubeconfig& Session::Kubeconfig() {
+  if (!kubeconfig_) kubeconfig_ = client::Kubeconfig::Load(options.kubeconfig);
+  return *kubeconfig_;
+}
+
+std::string Session::HubContext() {
+  if (!options.context.empty()) return options.context;
+  const client::Kubeconfig& config = Kubeconfig();
+  if (!config.FederationOf(config.CurrentContext()).uid.empty()) return config.CurrentContext();
+
+  // Scoped contexts lead to the federation that they were made from, and yield to its own.
+  std::map<std::string, std::string> context_by_uid;
+  for (const std::string& name : config.Contexts()) {
+    const client::FederationMark mark = config.FederationOf(name);
+    if (!mark.uid.empty() && (mark.clusters.empty() || !context_by_uid.contains(mark.uid)))
+      context_by_uid[mark.uid] = name;
+  }
+  if (context_by_uid.size() == 1) return context_by_uid.begin()->second;
+  if (context_by_uid.empty())
+    throw std::runtime_error(
+        "the kubeconfig has no federation; make one with `kubefed init NAME`, or give --context");
+  std::string names;
+  for (const auto& [uid, name] : context_by_uid) names += (names.empty() ? "" : ", ") + name;
+  throw std::runtime_error(
+      fmt::format("the kubeconfig has several federations ({}); choose one with --context", names));
+}
+
+client::Client& Session::Hub() {
+  if (!hub_) hub_.emplace(Connect(Unscoped(ResolveAndRenew(*this, HubContext()))));
+  return *hub_;
+}
+
+client::Client Session::Connect(client::Endpoint endpoint) {
+  client::Client client(loop, std::move(endpoint));
+  client.SetTimeout(std::min<base::Duration>(options.timeout, 20s));
+  return client;
+}
+
+std::string Session::Namespace() {
+  const std::string ns = options.ns.empty() ? Kubeconfig().NamespaceOf(HubContext()) : options.ns;
+  return ns.empty() ? "default" : ns;
+}
+
+bool Session::PrintAsAsked(const api::Json& data) const {
+  if (options.output.empty()) return false;
+  fmt::print("{}", options.output == "json" ? api::SerializeIndented(data) + "\n" : api::ToYaml(data));
+  return true;
+}
+
+void Session::WaitFor(const std::function<std::optional<std::string>()>& pending) {
+  for (base::Duration pause = 10ms;; pause = std::min<base::Duration>(pause * 3 / 2, 500ms)) {
+    const std::optional<std::string> reason = Ask(pending);
+    if (!reason) return;
+    if (Remaining() == base::Duration::zero())
+      throw std::runtime_error(
+          fmt::format("timed out after {}: {}", FormatDuration(options.timeout), *reason));
+    progress.Waiting(*reason);
+    loop.Run(loop.Sleep(std::min(pause, Remaining())));
+  }
+}
+
+base::Duration Session::Remaining() const {
+  return std::max(base::Duration::zero(), std::chrono::floor<base::Duration>(deadline_ - loop.Now()));
+}
+
+}  // namespace kubefed::cli
