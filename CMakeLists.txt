@@ -28,7 +28,7 @@ endif()
 include(cmake/precompiled.cmake)
 
 foreach(folder IN ITEMS selectors federation/base federation/api federation/client federation/store
-                        federation/auth federation/registry federation/server sync kubefed)
+                        federation/auth federation/registry federation/server sync kubefed packaging)
   add_subdirectory(${folder})
 endforeach()
 if(KUBEFED_TESTS)

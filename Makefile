@@ -4,12 +4,16 @@ CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/
 COMPILE = cmake --build $(BUILD) --parallel $(shell nproc)
 CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: build test sanitize demo demo-stop bench soak lint format clean configure-tests
+.PHONY: build package test sanitize demo demo-stop bench soak lint format clean configure-tests
 
 build:
 	@hack/packages.sh build
 	$(CONFIGURE)
 	$(COMPILE) --target kubefed
+
+package: build
+	@hack/packages.sh package
+	cpack --config $(BUILD)/CPackConfig.cmake
 
 configure-tests:
 	@hack/packages.sh build clusters test

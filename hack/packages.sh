@@ -7,8 +7,9 @@ declare -A groups=(
   [build]="g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev
            libcli11-dev libcurl4-openssl-dev libfmt-dev libprotozero-dev libspdlog-dev libsqlite3-dev
            libssl-dev libyaml-dev"
+  [package]="dpkg-dev file"
   [clusters]="ca-certificates curl etcd-server openssl"
-  [test]="libgmock-dev libgtest-dev librapidcheck-dev python3"
+  [test]="dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"
   [lint]="clang-19 clang-format-19 clang-tidy-19 clang-tools-19 git libclang-19-dev llvm-19-dev shellcheck"
 )
 

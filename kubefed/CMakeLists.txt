@@ -5,3 +5,7 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(kubefed main.cpp)
 target_link_libraries(kubefed PRIVATE kubefed_cli)
+# The program writes its own completions, so they always match its flags.
+add_custom_command(TARGET kubefed POST_BUILD
+                   COMMAND kubefed completion bash > completion.bash
+                   COMMAND kubefed completion zsh > completion.zsh)

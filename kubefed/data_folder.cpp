@@ -189,6 +189,8 @@ bool DataFolder::Remove() const {
   if (const auto config = FindConfig()) {
     const auto lock = Lock();
     Empty(*config);
+    // The audit log moves on to audit.1.log, audit.2.log and so on.
+    for (int number = 1; fs::remove(path_ / fmt::format("audit.{}.log", number));) ++number;
     for (const fs::path& file : {Log(), AuditLog(), path_ / kLockFile, path_ / kConfigFile}) fs::remove(file);
   }
   std::error_code not_empty;

@@ -12,11 +12,14 @@
 namespace kubefed::cli {
 namespace {
 
+constexpr std::string_view kForceAdvice = "--force goes on, and leaves the hub's accounts in them";
+
 struct DestroyOptions {
   std::string name;
   std::string data_dir;
   std::string host_context;
   std::string host_namespace;
+  bool keep_members = false;
   bool force = false;
   bool dry_run = false;
 };
@@ -46,7 +49,7 @@ void UnjoinAll(Session& session, const DestroyOptions& options,
   std::optional<client::Client> hub;
   std::vector<api::Cluster> members;
   const auto list = [&] {
-    Explaining("cannot unjoin the members", "--force goes on, and leaves the hub's accounts in them", [&] {
+    Explaining("cannot unjoin the members", kForceAdvice, [&] {
       hub.emplace(connect());
       members = ListMembers(*hub);
     });
@@ -54,8 +57,10 @@ void UnjoinAll(Session& session, const DestroyOptions& options,
                                           : fmt::format("{} to unjoin; their copies stay", members.size()));
   };
   RunSteps(session, {{"List the members", list, options.force}});
-  for (const api::Cluster& member : members)
+  for (const api::Cluster& member : members) {
     Unjoin(session, *hub, {.name = member.name, .force = options.force, .dry_run = options.dry_run});
+    session.RestartTimeout();
+  }
 }
 
 // The federation's own context goes last: a rerun finds the rest through it.
@@ -87,14 +92,14 @@ void DestroyLocal(Session& session, const DestroyOptions& options, client::Feder
     throw std::runtime_error(fmt::format("{} holds another federation, named {}", path, config->name));
   if (config) mark.uid = config->uid;
 
-  if (folder.HoldsFederation() && (folder.Holder() || !options.dry_run)) {
-    UnjoinAll(session, options, [&] {
-      if (!folder.Holder()) {
-        StartHub(session, folder).run();
-        session.progress.Begin("Ask it for its members");
-      }
-      return ConnectLocally(session, folder);
-    });
+  if (folder.HoldsFederation() && !options.keep_members) {
+    Step start = StartHub(session, folder);
+    start.title += ", to unjoin its members";
+    start.forced = options.force;
+    if (!folder.Holder())
+      Explaining("cannot unjoin the members", kForceAdvice,
+                 [&] { RunSteps(session, {start}, options.dry_run); });
+    if (folder.Holder()) UnjoinAll(session, options, [&] { return ConnectLocally(session, folder); });
   }
   const auto remove = [&] {
     if (!folder.Remove()) session.progress.Done("kept the folder, which holds files that are not kubefed's");
@@ -120,7 +125,8 @@ void DestroyHosted(Session& session, const DestroyOptions& options, const client
   RunSteps(session,
            {{"Check host cluster " + mark.host_context, check},
             {"Find the hub", [&] { endpoint = FindHostedEndpoint(session, host, hub); }, options.force}});
-  if (endpoint) UnjoinAll(session, options, [&] { return session.Connect(*endpoint); });
+  if (endpoint && !options.keep_members)
+    UnjoinAll(session, options, [&] { return session.Connect(*endpoint); });
 
   Steps steps;
   for (const api::Json& object : objects)
@@ -148,6 +154,8 @@ Command DestroyCommand() {
                   {"--host-cluster-context", &options->host_context,
                    "The hub's host cluster, if it has no context yet"},
                   SystemNamespaceFlag(options->host_namespace),
+                  {"--keep-members", &options->keep_members,
+                   "Don't unjoin: the federation lives on in a hub restored elsewhere"},
                   {"--force", &options->force, "Go on if the hub or a member does not answer"},
                   DryRunFlag(options->dry_run)},
       .run =

@@ -9,7 +9,9 @@
 #include "federation/server/https_server.h"
 #include "federation/store/encrypted_store.h"
 #include "federation/store/sqlite_store.h"
+#include "sync/cluster_facts.h"
 #include "sync/controller.h"
+#include "sync/token_renewal.h"
 
 namespace kubefed::cli {
 namespace {
@@ -36,6 +38,9 @@ void ServeHub(const HubSettings& settings, const std::function<void(uint16_t por
   loop.Run(registry.Open());
   const sync::Controller controller(registry, loop, client::CurlConnector(loop),
                                     {.uid = settings.federation_uid, .digest_key = settings.digest_key});
+  const sync::Members members = [&] { return controller.ListMembers(); };
+  sync::TokenRenewal renewal(registry, loop, client::CurlConnector(loop), members);
+  sync::ClusterFacts facts(registry, loop, client::CurlConnector(loop), members);
 
   server::Api handler(
       registry, loop,

@@ -41,6 +41,8 @@ class Session {
   void WaitFor(const std::function<std::optional<std::string>()>& pending);
   // What is left of --timeout.
   [[nodiscard]] base::Duration Remaining() const;
+  // For a command that does the work of several.
+  void RestartTimeout() { deadline_ = loop.Now() + options.timeout; }
 
   const GlobalOptions options;
   base::EventLoop loop;
