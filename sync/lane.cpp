@@ -35,6 +35,7 @@ Lane::Lane(Fleet& fleet, api::Cluster cluster)
       cluster_(std::move(cluster)),
       ledger_(fleet.federation, fleet.catalog, fleet.renderer, cluster_),
       work_arrived_(fleet.scheduler),
+      listed_(fleet.scheduler),
       joined_(cluster_.Is(api::kJoinedCondition)) {
   loops_.Spawn(Dispatch());
   loops_.Spawn(Sweep());
@@ -67,7 +68,8 @@ void Lane::Consider(const EntryPtr& entry) {
     if (!feed || feed->State() != FeedState::kUnserved) return;
     queue_.Remove(entry->id);
     ledger_.Close(entry->id);
-    if (const auto obstacle = Obstacle(*entry); wanted && obstacle) fleet_.on_problem(*entry, cluster_.name, *obstacle);
+    if (const auto obstacle = Obstacle(*entry); wanted && obstacle)
+      fleet_.on_problem(*entry, cluster_.name, *obstacle);
     return;
   }
 
@@ -107,9 +109,11 @@ void Lane::ReleaseContents(const Entry& ns) {
 void Lane::CountRemovalsOnJoin() {
   if (joined_ || GetReadiness().first != Readiness::kClusterReady) return;
   removals_on_join_ = std::ranges::count_if(ledger_.Copies(), [&](const auto& item) {
-    return ledger_.Next(item.second) == Action::kWithdraw && !RulesFor(item.second.entry->key.resource).holds_data;
+    return ledger_.Next(item.second) == Action::kWithdraw &&
+           !RulesFor(item.second.entry->key.resource).holds_data;
   });
-  joined_ = IsLeaving(cluster_) || *removals_on_join_ <= std::max(kMostUnconfirmedRemovals, ConfirmedRemovals(cluster_.annotations));
+  joined_ = IsLeaving(cluster_) ||
+            *removals_on_join_ <= std::max(kMostUnconfirmedRemovals, ConfirmedRemovals(cluster_.annotations));
   work_arrived_.Notify();
 }
 
@@ -138,7 +142,8 @@ base::Task<> Lane::Dispatch() {
 }
 
 base::Task<> Lane::Work(Copy& copy, std::string served_version) {
-  const Visit::Context context{fleet_.federation, cluster_, fleet_.catalog, fleet_.renderer, ledger_, link_->Transport(), fleet_.scheduler};
+  const Visit::Context context{fleet_.federation, cluster_,           fleet_.catalog,  fleet_.renderer,
+                               ledger_,           link_->Transport(), fleet_.scheduler};
   const base::Instant start = fleet_.scheduler.Now();
   Visit visit(context, copy, std::move(served_version));
   Outcome outcome;
@@ -164,28 +169,32 @@ Outcome Lane::Refused(Copy& copy, const api::Status& failure) {
                    .problem = Problem{state, Shortened(std::move(reason))},
                    .at = scheduler.Now() + scheduler.Backoff(copy.failures + 1, first, cap)};
   };
-  if (failure.code == 409) return retry(copy.failures < 8 ? CopyState::kPending : CopyState::kFailed, failure.message, 5ms, 10s);
+  if (failure.code == 409)
+    return retry(copy.failures < 8 ? CopyState::kPending : CopyState::kFailed, failure.message, 5ms, 10s);
   if (client::IsOutage(failure) || failure.code >= 500) {
     window_.Overloaded();
     const base::Duration asked = std::chrono::seconds(std::min(failure.retry_after_seconds, 60));
     // One broken webhook must not slow the other kinds, so only a run of errors quiets the whole lane.
     const base::Duration pause = ++server_errors_ > 16 ? scheduler.Jitter(200ms) : 0ms;
-    quiet_until_ = std::max(quiet_until_, scheduler.Now() + (failure.code == 429 ? std::max(asked, pause) : pause));
+    quiet_until_ =
+        std::max(quiet_until_, scheduler.Now() + (failure.code == 429 ? std::max(asked, pause) : pause));
     if (failure.code != 429) link_->ProbeSoon();
-    return retry(client::IsOutage(failure) ? CopyState::kPending : CopyState::kFailed, failure.message, 200ms + asked, 30s + asked);
+    return retry(client::IsOutage(failure) ? CopyState::kPending : CopyState::kFailed, failure.message,
+                 200ms + asked, 30s + asked);
   }
   if (LacksNamespace(failure)) {
-    if (Copy* ns = copy.entry->ns ? ledger_.Find(copy.entry->ns->id) : nullptr) {
-      ns->unsure = true;
-      Consider(copy.entry->ns);
-    }
-    return retry(CopyState::kPending, failure.message, 100ms, 10s);
+    Outcome outcome = retry(CopyState::kPending, failure.message, 100ms, 10s);
+    outcome.doubted = copy.entry->ns;
+    return outcome;
   }
   if (failure.code != 404) return retry(CopyState::kFailed, failure.message, 1s, 1min);
   if (ledger_.WishFor(*copy.entry) != Wish::kWanted || failure.name == copy.entry->key.name) {
     return retry(CopyState::kPending, failure.message, 5ms, 10s);
   }
-  return retry(copy.failures < 3 ? CopyState::kPending : CopyState::kFailed, "the member does not serve " + copy.entry->key.resource + " in " + copy.entry->object->api_version, 200ms, 15s);
+  return retry(
+      copy.failures < 3 ? CopyState::kPending : CopyState::kFailed,
+      "the member does not serve " + copy.entry->key.resource + " in " + copy.entry->object->api_version,
+      200ms, 15s);
 }
 
 void Lane::Settle(Copy& copy, Outcome outcome) {
@@ -194,6 +203,10 @@ void Lane::Settle(Copy& copy, Outcome outcome) {
   work_arrived_.Notify();
   if (cluster_.paused || IsLeaving(cluster_)) fleet_.on_health(cluster_.name);
   if (copy.autoscaled) WatchAutoscalers(entry->key);
+  if (outcome.doubted && LiveFeedOf(outcome.doubted->key)) {
+    ledger_.Open(outcome.doubted).unsure = true;
+    Consider(outcome.doubted);
+  }
   copy.problem = outcome.problem ? std::make_unique<Problem>(*outcome.problem) : nullptr;
   if (outcome.problem && !changed_meanwhile) fleet_.on_problem(*entry, cluster_.name, *outcome.problem);
 
@@ -205,7 +218,9 @@ void Lane::Settle(Copy& copy, Outcome outcome) {
   // A write that failed may still have happened, and what is polled for sends no event.
   copy.unsure = copy.unsure || outcome.problem || copy.observed;
   copy.failures = std::min(copy.failures + 1, 100);
-  if (outcome.then == Outcome::Then::kPoll) outcome.at = fleet_.scheduler.Now() + fleet_.scheduler.Backoff(copy.failures, outcome.problem ? 100ms : 5s, 10s);
+  if (outcome.then == Outcome::Then::kPoll)
+    outcome.at =
+        fleet_.scheduler.Now() + fleet_.scheduler.Backoff(copy.failures, outcome.problem ? 100ms : 5s, 10s);
   if (changed_meanwhile && copy.failures <= 2) return Consider(entry);
   queue_.Delay(entry->id, outcome.at);
   if (entry->key.resource == api::kNamespaces) ReleaseContents(*entry);
@@ -216,8 +231,8 @@ base::Task<> Lane::Sweep() {
   for (;;) {
     // About twenty reads a second for the whole fleet.
     const base::Duration pace = std::max<base::Duration>(200ms, 60ms * static_cast<int64_t>(fleet_.lanes));
-    co_await fleet_.scheduler.Sleep(fleet_.scheduler.Jitter(unswept_.empty() ? 1min : pace));
-    if (unswept_.empty()) continue;
+    while (unswept_.empty()) co_await listed_.Wait();
+    co_await fleet_.scheduler.Sleep(fleet_.scheduler.Jitter(pace));
     Copy* copy = ledger_.Find(unswept_.back());
     unswept_.pop_back();
     if (!copy || !copy->observed || copy->observed->trust != Trust::kUnchecked) continue;

@@ -106,6 +106,7 @@ class Lane final : Feed::Sink {
   std::set<std::pair<uint64_t, uint64_t>> parked_;
   // Copies that only metadata vouches for, which the sweep has yet to read.
   std::vector<uint64_t> unswept_;
+  base::Signal listed_;
   // Nothing is written to a new member until it is known what joining would remove from it.
   bool joined_ = false;
   std::optional<size_t> removals_on_join_;

@@ -17,7 +17,8 @@ class Lane::CopyListing final : public Feed::Listing {
   }
 
   void Commit() override {
-    for (const EntryPtr& entry : lane_.fleet_.catalog.OfResource(feed_.Collection().resource, feed_.Collection().ns)) {
+    for (const EntryPtr& entry :
+         lane_.fleet_.catalog.OfResource(feed_.Collection().resource, feed_.Collection().ns)) {
       Copy* known = lane_.ledger_.Find(entry->id);
       if (const auto found = listed_.find(entry->id); found != listed_.end()) {
         if (!known || !known->observed) lane_.unswept_.push_back(entry->id);
@@ -26,6 +27,7 @@ class Lane::CopyListing final : public Feed::Listing {
         Ledger::Listed(*known, std::nullopt);
       }
     }
+    lane_.listed_.Notify();
     if (feed_.State() == FeedState::kLive) lane_.ConsiderAll(feed_);
   }
 
@@ -40,7 +42,9 @@ class Lane::AutoscalerSink final : public Feed::Sink {
  public:
   explicit AutoscalerSink(Lane& lane) : lane_(lane) {}
 
-  std::unique_ptr<Feed::Listing> StartListing(const Feed&) override { return std::make_unique<Recheck>(lane_); }
+  std::unique_ptr<Feed::Listing> StartListing(const Feed&) override {
+    return std::make_unique<Recheck>(lane_);
+  }
   void Changed(const Feed&, const api::Json& object, bool deleted) override {
     if (deleted) lane_.RecheckAutoscaled(std::string(api::StringAt(object, {"metadata", "namespace"})));
   }
@@ -65,7 +69,8 @@ void Lane::SetAccess(Access access) {
   // What is outside the new rights can no longer be seen.
   if (std::exchange(watched_namespaces_, cluster_.namespaces) != cluster_.namespaces) ledger_.Clear();
   if (endpoint) {
-    link_ = std::make_unique<Link>(fleet_.connect, fleet_.scheduler, std::move(*endpoint), [this] { LinkChanged(); });
+    link_ = std::make_unique<Link>(fleet_.connect, fleet_.scheduler, std::move(*endpoint),
+                                   [this] { LinkChanged(); });
     link_->Start();
   } else {
     access_failure_ = std::get<std::string>(access);
@@ -92,17 +97,24 @@ void Lane::OpenFeeds() {
   if (!IsUp()) return;
   const std::string ours = std::string(api::kOwnerLabel) + "=" + fleet_.federation.uid;
   for (const auto& [resource, kind] : fleet_.kinds) {
-    if (cluster_.namespaces.empty()) link_->Open(*this, {.collection = {.resource = resource}, .api_version = kind.api_version, .label_selector = ours});
+    if (cluster_.namespaces.empty())
+      link_->Open(
+          *this,
+          {.collection = {.resource = resource}, .api_version = kind.api_version, .label_selector = ours});
     if (!kind.namespaced) continue;
     for (const std::string& ns : cluster_.namespaces) {
-      link_->Open(*this, {.collection = {.resource = resource, .ns = ns}, .api_version = kind.api_version, .label_selector = ours});
+      link_->Open(*this, {.collection = {.resource = resource, .ns = ns},
+                          .api_version = kind.api_version,
+                          .label_selector = ours});
     }
   }
 }
 
 void Lane::WatchAutoscalers(const api::Key& target) {
   if (!autoscaler_sink_) autoscaler_sink_ = std::make_unique<AutoscalerSink>(*this);
-  link_->OpenAside(*autoscaler_sink_, {.collection = CollectionOf({.resource = std::string(kAutoscalers), .ns = target.ns}), .api_version = std::string(kAutoscalersVersion)});
+  link_->OpenAside(*autoscaler_sink_,
+                   {.collection = CollectionOf({.resource = std::string(kAutoscalers), .ns = target.ns}),
+                    .api_version = std::string(kAutoscalersVersion)});
 }
 
 void Lane::RecheckAutoscaled(const std::string& ns) {
@@ -114,7 +126,9 @@ void Lane::RecheckAutoscaled(const std::string& ns) {
   }
 }
 
-std::unique_ptr<Feed::Listing> Lane::StartListing(const Feed& feed) { return std::make_unique<CopyListing>(*this, feed); }
+std::unique_ptr<Feed::Listing> Lane::StartListing(const Feed& feed) {
+  return std::make_unique<CopyListing>(*this, feed);
+}
 
 void Lane::Changed(const Feed& feed, const api::Json& object, bool deleted) {
   const EntryPtr entry = fleet_.catalog.Intern(KeyOf(feed.Collection().resource, object));
@@ -129,7 +143,8 @@ void Lane::Changed(const Feed& feed, const api::Json& object, bool deleted) {
     if (instances != link_->Feeds().end()) instances->second.Nudge();
   }
   // A copy that fails, or that a rival keeps changing, sits out its back-off whatever the member does to it.
-  const bool backing_off = queue_.IsDelayed(entry->id) && copy.problem && copy.problem->state != api::CopyState::kPending;
+  const bool backing_off =
+      queue_.IsDelayed(entry->id) && copy.problem && copy.problem->state != api::CopyState::kPending;
   if (deleted || !backing_off) Consider(entry);
 }
 
@@ -151,9 +166,13 @@ void Lane::ConsiderAll(const Feed& feed) {
   }
 }
 
-api::Key Lane::CollectionOf(const api::Key& key) const { return {.resource = key.resource, .ns = cluster_.namespaces.empty() ? "" : key.ns}; }
+api::Key Lane::CollectionOf(const api::Key& key) const {
+  return {.resource = key.resource, .ns = cluster_.namespaces.empty() ? "" : key.ns};
+}
 
-const Feed* Lane::FeedOf(const api::Key& key) const { return IsUp() ? link_->FindFeed(CollectionOf(key)) : nullptr; }
+const Feed* Lane::FeedOf(const api::Key& key) const {
+  return IsUp() ? link_->FindFeed(CollectionOf(key)) : nullptr;
+}
 
 const Feed* Lane::LiveFeedOf(const api::Key& key) const {
   const Feed* feed = FeedOf(key);

@@ -19,6 +19,8 @@ struct Outcome {
   Then then = Then::kRest;
   std::optional<Problem> problem;
   base::Instant at;
+  // Another copy, about which the pass found the ledger to be wrong.
+  EntryPtr doubted;
 };
 
 // One pass over one copy: the requests that carry out Decide. It never sleeps or retries.

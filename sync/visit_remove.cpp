@@ -54,7 +54,9 @@ base::Task<Outcome> Visit::Remove(Action action) {
     if (!within) must_stay = co_await WhyContainerMustStay(within);
     if (within) {
       const bool wanted = context_.ledger.WishFor(*within) == Wish::kWanted && action == Action::kWithdraw;
-      co_return Poll(wanted ? CopyState::kKept : CopyState::kRemoving, fmt::format("our copies of {} must go first", within->key.resource));
+      Outcome outcome = Poll(wanted ? CopyState::kKept : CopyState::kRemoving, fmt::format("our copies of {} must go first", within->key.resource));
+if (!managed) outcome.doubted = within;
+co_return outcome;
     }
   }
   if (action == Action::kWithdraw && !must_stay) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "federation/api/reflect.h"
 #include "federation/client/call.h"
 #include "federation/client/paths.h"
 
@@ -25,9 +26,12 @@ std::vector<ServedResource> ReadResources(const api::Json& list, const std::stri
   for (const api::Json& resource : api::ArrayAt(list, {"resources"})) {
     const std::string plural(api::StringAt(resource, {"name"}));
     if (plural.find('/') != std::string::npos) continue;
+    auto names = api::FromJson<std::vector<std::string>>(api::ArrayAt(resource, {"shortNames"}));
+    names.insert(names.begin(), {plural, std::string(api::StringAt(resource, {"singularName"}))});
     resources.push_back({.api_version = api_version,
                          .resource = plural + suffix,
                          .kind = std::string(api::StringAt(resource, {"kind"})),
+                         .names = std::move(names),
                          .namespaced = api::BoolAt(resource, {"namespaced"}),
                          .stored = HasVerb(resource, "list") && HasVerb(resource, "delete")});
   }

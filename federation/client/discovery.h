@@ -12,6 +12,7 @@ struct ServedResource {
   std::string api_version;
   std::string resource;  // As in api::Key.
   std::string kind;
+  std::vector<std::string> names;  // Plural, singular and short.
   bool namespaced = false;
   // It can be listed and deleted, so its objects are stored and not computed.
   bool stored = false;

@@ -1,0 +1,1 @@
+kubefed_folder(simulation kubefed_server kubefed_sync)

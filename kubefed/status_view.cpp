@@ -1,0 +1,93 @@
+#include "kubefed/status_view.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "federation/base/log.h"
+
+namespace kubefed::cli {
+namespace {
+
+using api::CopyState;
+using Row = std::vector<std::string>;
+
+std::string Columns(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", base::Printable(row[i]), i + 1 < row.size() ? widths[i] + 3 : 0);
+    text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
+  }
+  return text;
+}
+
+int64_t Count(const api::MemberSummary& cluster, std::initializer_list<CopyState> states) {
+  int64_t count = 0;
+  for (const CopyState state : states) {
+    const auto found = cluster.copies.find(std::string(api::EnumName(state)));
+    if (found != cluster.copies.end()) count += found->second;
+  }
+  return count;
+}
+
+std::string NameOf(const api::Delivery& item) { return item.resource + "/" + item.name; }
+
+// The further from delivered, the higher.
+int Gravity(CopyState state) {
+  switch (state) {
+    case CopyState::kFailed:
+    case CopyState::kConflict: return 3;
+    case CopyState::kPending:
+    case CopyState::kRemoving: return 2;
+    case CopyState::kStray: return 1;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+std::string FleetView(const api::DeliveryReport& report) {
+  using enum CopyState;
+  if (report.clusters.empty()) return "No cluster has joined yet: see `kubefed join --help`.\n";
+  std::vector<Row> rows = {{"CLUSTER", "STATE", "SYNCED", "PENDING", "PROBLEMS", "REASON"}};
+  for (const api::MemberSummary& cluster : report.clusters) {
+    rows.push_back({cluster.name, std::string(cluster.ready ? "Ready" : "NotReady") + (cluster.paused ? ",Paused" : ""), std::to_string(Count(cluster, {kSynced})),
+                    std::to_string(Count(cluster, {kPending, kRemoving, kPaused})), std::to_string(Count(cluster, {kConflict, kFailed, kKept, kStray})), cluster.reason});
+  }
+  return Columns(rows) + (report.items.empty() ? "" : "\n" + CopiesView(report, true));
+}
+
+std::string CopiesView(const api::DeliveryReport& report, bool named) {
+  if (report.items.empty()) return FleetView(report);
+  std::vector<Row> rows = {{"NAMESPACE", "OBJECT", "CLUSTER", "STATE", "REASON"}};
+  for (const api::Delivery& item : report.items) {
+    for (const api::CopyStatus& copy : item.copies) rows.push_back({item.namespace_, NameOf(item), copy.cluster, std::string(api::EnumName(copy.state)), copy.reason});
+  }
+  if (!named) {
+    for (Row& row : rows) row.erase(row.begin(), row.begin() + 2);
+  }
+  return Columns(rows) + (report.omitted == 0 ? "" : fmt::format("... and {} more: name a kind or a namespace to see them\n", report.omitted));
+}
+
+std::optional<std::string> WhatIsOutstanding(const api::DeliveryReport& report) {
+  using enum CopyState;
+  if (report.delivered) return std::nullopt;
+  int64_t outstanding = 0;
+  for (const api::MemberSummary& cluster : report.clusters) outstanding += Count(cluster, {kPending, kRemoving, kConflict, kFailed});
+  std::string worst = report.objects == 0 ? "no object matches" : "no cluster that is running is selected";
+  int gravest = 0;
+  for (const api::Delivery& item : report.items) {
+    for (const api::CopyStatus& copy : item.copies) {
+      if (Gravity(copy.state) <= gravest) continue;
+      gravest = Gravity(copy.state);
+      worst = fmt::format("{} in {}: {}", NameOf(item), copy.cluster, copy.reason.empty() ? api::EnumName(copy.state) : copy.reason);
+    }
+  }
+  return outstanding > 1 ? fmt::format("{} copies, such as {}", outstanding, worst) : worst;
+}
+
+}  // namespace kubefed::cli
