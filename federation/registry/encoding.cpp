@@ -51,8 +51,6 @@ std::string EncodeObject(api::Json object) {
     throw api::TooLarge(
         fmt::format("the object would take {} bytes, and the limit is {}", value.size(), kMaxObjectBytes));
   }
-  // Patches and managedFields can nest deeper than any body did, and protobuf can carry bad UTF-8.
-  std::ignore = api::ParseJson(value);
   return value;
 }
 

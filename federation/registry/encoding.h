@@ -11,7 +11,7 @@ namespace kubefed::registry {
 
 inline constexpr size_t kMaxObjectBytes = size_t{1536} * 1024;
 
-// The store's value. Throws StatusError if it is too large, or could not be read back.
+// The store's value. Throws StatusError if it is too large.
 [[nodiscard]] std::string EncodeObject(api::Json object);
 // Revision zero, for the dry run of a create, gives no resourceVersion.
 [[nodiscard]] api::ObjectPtr DecodeObject(api::Key key, std::string_view value, api::Revision revision);

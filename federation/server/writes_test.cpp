@@ -130,7 +130,8 @@ TEST_F(Writes, NeverStoreWhatCouldNotBeReadBack) {
   for (size_t i = 0; i < api::kMaxNesting; ++i) deep.insert(0, R"({"a":)").append(i == 0 ? "1}" : "}");
   EXPECT_THAT(Post(kWidgets, widget(deep)), Is(400));
   EXPECT_THAT(Post(kWidgets, widget('"' + std::string(1600'000, 'x') + '"')), Is(413, "limit"));
-  EXPECT_THAT(Post(kWidgets + "?fieldManager=%FF", widget("1")), Not(Is(500)));
+  EXPECT_THAT(Post(kWidgets + "?fieldManager=%FF", widget("1")), Is(201));
+  EXPECT_THAT(Apply("/apis/rbac.authorization.k8s.io/v1/clusterroles/%FF", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}"), Is(422));
   Restart();
   EXPECT_THAT(Get(kWidgets), Is(200));
 }

@@ -1,0 +1,5 @@
+namePrefix: shop-
+resources: [web.yaml]
+configMapGenerator:
+  - name: settings
+    literals: [colour=green]

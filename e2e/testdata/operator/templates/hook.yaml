@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: operator-hook
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+data:
+  revision: {{ .Release.Revision | quote }}

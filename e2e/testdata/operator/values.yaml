@@ -1,0 +1,2 @@
+image: example.com/operator:1
+debug: true
