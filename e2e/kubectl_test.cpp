@@ -16,7 +16,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 std::string Map(std::string_view name, std::string_view data) {
-  return fmt::format("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {}, labels: {{app: shop}}}}\ndata: {{{}}}\n", name, data);
+  return fmt::format(
+      "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {}, labels: {{app: shop}}}}\ndata: {{{}}}\n", name,
+      data);
 }
 
 std::string Web(std::string_view strategy, std::string_view containers) {
@@ -30,7 +32,8 @@ spec:
   template:
     metadata: {{labels: {{app: web}}}}
     spec: {{containers: [{}]}}
-)", strategy, containers);
+)",
+                     strategy, containers);
 }
 
 class Kubectl : public FederationTest {
@@ -40,7 +43,9 @@ class Kubectl : public FederationTest {
     std::istringstream words("kubectl " + line);
     return {std::istream_iterator<std::string>(words), {}};
   }
-  std::string Run(const std::string& line, const std::string& input = "") { return fed.Run(Words(line), input); }
+  std::string Run(const std::string& line, const std::string& input = "") {
+    return fed.Run(Words(line), input);
+  }
   std::string Refusal(const std::string& line, const std::string& input = "") {
     const Output output = fed.Try(Words(line), input);
     EXPECT_FALSE(output.Ok()) << line;
@@ -53,9 +58,21 @@ class Kubectl : public FederationTest {
 
 TEST_F(Kubectl, DiscoversAndExplains) {
   EXPECT_THAT(Run("version"), HasSubstr("Server Version: v1.34"));
-  EXPECT_THAT(Run("api-resources"), AllOf(ContainsRegex("deployments +deploy +apps/v1"), HasSubstr("federation/v1beta1")));
+  EXPECT_THAT(Run("api-resources"),
+              AllOf(ContainsRegex("deployments +deploy +apps/v1"), HasSubstr("federation/v1beta1")));
   EXPECT_THAT(Run("explain deployment.spec"), ContainsRegex("replicas\\s+<integer>"));
   EXPECT_THAT(Run("get namespaces"), ContainsRegex("federation-system +Active"));
+}
+
+TEST_F(Kubectl, WorksThroughAScopedContext) {
+  const std::string selector = R"(.metadata.annotations.federation\.alpha\.kubernetes\.io/cluster-selector)";
+  fed.Kubefed({"context", "eu", "--clusters", "region=eu"});
+  EXPECT_THAT(Run("--context eu explain secret"), HasSubstr("stringData"));
+  Run("--context eu apply -f -", Map("a", ""));
+  for (const char* command : {"apply -f -", "apply --server-side -f -", "replace -f -"}) {
+    Run(command, Map("a", "k: v"));
+    EXPECT_EQ(Field("cm/a", selector), "region=eu") << command;
+  }
 }
 
 TEST_F(Kubectl, AppliesOnTheClientSide) {
@@ -75,7 +92,8 @@ TEST_F(Kubectl, AppliesOnTheClientSide) {
 TEST_F(Kubectl, AppliesOnTheServerSideAlsoOverAClientSideApply) {
   fed.Apply(Map("a", "one: '1', two: '2'"));
   Run("apply --server-side -f -", Map("a", "one: '1', two: '2'"));
-  EXPECT_THAT(fed.Try(Words("diff --server-side -f -"), Map("a", "one: '3'")).out, HasSubstr(R"(+  one: "3")"));
+  EXPECT_THAT(fed.Try(Words("diff --server-side -f -"), Map("a", "one: '3'")).out,
+              HasSubstr(R"(+  one: "3")"));
   Run("apply --server-side -f -", Map("a", "one: '3'"));
   EXPECT_EQ(Field("cm/a", ".data"), R"({"one":"3"})");
   EXPECT_THAT(Refusal("apply --server-side --field-manager=other -f -", Map("a", "one: '4'")),
@@ -101,9 +119,11 @@ TEST_F(Kubectl, CreatesWithItsGenerators) {
   const std::vector<Case> cases = {
       {"create namespace shop", "ns/shop", ".status.phase", "Active"},
       {"create secret generic s --from-literal=k=v", "secret/s", ".data.k", "dg=="},
-      {fmt::format("create secret tls t --cert={} --key={}", fed.Write("c", pair.certificate), fed.Write("k", pair.key)),
+      {fmt::format("create secret tls t --cert={} --key={}", fed.Write("c", pair.certificate),
+                   fed.Write("k", pair.key)),
        "secret/t", ".type", "kubernetes.io/tls"},
-      {"create secret docker-registry d --docker-username=u --docker-password=p", "secret/d", ".type", "kubernetes.io/dockerconfigjson"},
+      {"create secret docker-registry d --docker-username=u --docker-password=p", "secret/d", ".type",
+       "kubernetes.io/dockerconfigjson"},
       {"create configmap m --from-literal=k=v", "cm/m", ".data.k", "v"},
       {"create deployment web --image=web --replicas=0 --port=80", "deploy/web", ".spec.replicas", "0"},
       {"create ingress i --rule=a.example.com/*=web:80", "ing/i", "..service.port.number", "80"},
@@ -112,7 +132,8 @@ TEST_F(Kubectl, CreatesWithItsGenerators) {
       {"create rolebinding b --role=r --user=u", "rolebinding/b", ".roleRef.name", "r"},
       {"create job j --image=job -- true", "job/j", "..command", R"(["true"])"},
       {"create serviceaccount robot", "sa/robot", ".metadata.name", "robot"},
-      {"autoscale deployment web --max=5 --cpu=70%", "hpa.v1.autoscaling/web", ".spec.targetCPUUtilizationPercentage", "70"},
+      {"autoscale deployment web --max=5 --cpu=70%", "horizontalpodautoscalers.v1.autoscaling/web",
+       ".spec.targetCPUUtilizationPercentage", "70"},
       {"expose deployment web", "svc/web", ".spec.selector.app", "web"},
   };
   for (const Case& c : cases) {
@@ -121,8 +142,10 @@ TEST_F(Kubectl, CreatesWithItsGenerators) {
   }
   // Each describer reads fields that a real server would have defaulted.
   Run("create cronjob c --image=job --schedule=@daily");
-  EXPECT_THAT(Run("describe ns,secret,cm,deploy,ing,svc,role,rolebinding,job,cronjob,sa,hpa"), HasSubstr("robot"));
-  EXPECT_THAT(Run("get all"), AllOf(ContainsRegex("deployment.apps/web +0/0"), ContainsRegex("service/web +ClusterIP")));
+  EXPECT_THAT(Run("describe ns,secret,cm,deploy,ing,svc,role,rolebinding,job,cronjob,sa,hpa"),
+              HasSubstr("robot"));
+  EXPECT_THAT(Run("get all"),
+              AllOf(ContainsRegex("deployment.apps/web +0/0"), ContainsRegex("service/web +ClusterIP")));
 }
 
 TEST_F(Kubectl, ChangesObjectsInEveryWay) {
@@ -135,10 +158,12 @@ TEST_F(Kubectl, ChangesObjectsInEveryWay) {
   const std::vector<Case> cases = {
       {"edit deploy web", "..image", "edited b"},
       {"set image deploy/web b=newer", "..image", "edited newer"},
-      {R"(patch deploy web -p {"spec":{"template":{"spec":{"containers":[{"name":"a","$patch":"delete"}]}}}})", "..image", "newer"},
+      {R"(patch deploy web -p {"spec":{"template":{"spec":{"containers":[{"name":"a","$patch":"delete"}]}}}})",
+       "..image", "newer"},
       {R"(patch deploy web --type=merge -p {"spec":{"paused":true}})", ".spec.paused", "true"},
       {R"(patch deploy web --type=json -p [{"op":"remove","path":"/spec/paused"}])", ".spec.paused", ""},
-      {R"(patch deploy web --subresource=status --type=merge -p {"status":{"replicas":1}})", ".status.replicas", "1"},
+      {R"(patch deploy web --subresource=status --type=merge -p {"status":{"replicas":1}})",
+       ".status.replicas", "1"},
       {"label deploy web tier=front", ".metadata.labels.tier", "front"},
       {"annotate deploy web note=hello", ".metadata.annotations.note", "hello"},
       {"scale deploy web --replicas=3", ".spec.replicas", "3"},
@@ -183,8 +208,10 @@ TEST_F(Kubectl, DeletesByEachPolicy) {
 
 TEST_F(Kubectl, ShowsEventsAndSendsPodCommandsToTheMember) {
   Run("run p --image=p");
-  fed.Apply(fmt::format("{{apiVersion: v1, kind: Event, metadata: {{name: e}}, type: Warning, message: too hot, "
-                        "involvedObject: {{kind: Pod, namespace: default, name: p, uid: {}}}}}", Field("pod/p", ".metadata.uid")));
+  fed.Apply(
+      fmt::format("{{apiVersion: v1, kind: Event, metadata: {{name: e}}, type: Warning, message: too hot, "
+                  "involvedObject: {{kind: Pod, namespace: default, name: p, uid: {}}}}}",
+                  Field("pod/p", ".metadata.uid")));
   EXPECT_THAT(Run("events"), HasSubstr("too hot"));
   EXPECT_THAT(Run("describe pod p"), HasSubstr("too hot"));
   EXPECT_THAT(Refusal("logs p"), HasSubstr("ask the member"));
@@ -193,7 +220,9 @@ TEST_F(Kubectl, ShowsEventsAndSendsPodCommandsToTheMember) {
 
 TEST_F(Kubectl, WorksWithCustomResources) {
   const auto gadget = [](std::string_view size) {
-    return fmt::format("{{apiVersion: operator.example.com/v1, kind: Gadget, metadata: {{name: g}}, spec: {{size: {}}}}}", size);
+    return fmt::format(
+        "{{apiVersion: operator.example.com/v1, kind: Gadget, metadata: {{name: g}}, spec: {{size: {}}}}}",
+        size);
   };
   Run("apply -f " + SourcePath("e2e/testdata/operator/crds"));
   Run("wait --for=condition=Established crd/gadgets.operator.example.com");

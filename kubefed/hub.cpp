@@ -2,6 +2,7 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/rotating_file_sink.h>
+#include <sys/resource.h>
 
 #include "federation/base/event_loop.h"
 #include "federation/client/curl_transport.h"
@@ -27,9 +28,18 @@ std::function<void(std::string_view)> OpenAuditLog(const std::filesystem::path& 
   return [log](std::string_view line) { log->log(spdlog::level::info, line); };
 }
 
+// The usual soft limit of 1,024 is fewer than the connections of clients and members.
+void RaiseOpenFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
 void ServeHub(const HubSettings& settings, const std::function<void(uint16_t port)>& on_ready) {
+  RaiseOpenFileLimit();
   base::EventLoop loop;
   base::Task<> interrupted = loop.Interrupted();
   store::SqliteStore file(loop, settings.store_path);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "federation/registry/resources.h"
+#include "federation/registry/write.h"
 
 namespace kubefed::registry {
 namespace {
@@ -37,32 +38,22 @@ std::vector<Json> OverridePatches(const Json& object) {
   return patches;
 }
 
-bool IsUnder(const Json& operation, std::string_view field) {
-  const std::string prefix = fmt::format("/{}/", field);
-  const auto inside = [&](std::string_view path) { return (std::string(path) + "/").starts_with(prefix); };
-  return inside(api::StringAt(operation, {"path"}));
-}
-
 // Adds the rules that a patch brings. False if it could change a role in any other way that matters.
 // A substitution such as $(cluster.name) stays a word that only a held "*" matches.
 bool AddPatchedRules(const Json& patch, api::JsonArray& rules) {
   const auto add_all = [&](const api::JsonArray& more) {
     rules.insert(rules.end(), more.begin(), more.end());
   };
-  if (patch.is_object()) {
-    add_all(api::ArrayAt(patch, {"rules"}));
-    return std::ranges::all_of(patch.get_object(),
-                               [](const auto& field) { return IsOneOf(field.key(), {"metadata", "rules"}); });
+  add_all(api::ArrayAt(patch, {"rules"}));
+  for (const Json& operation : api::ArrayAt(patch, {})) {
+    if (PatchesOnly(api::JsonArray(1, operation), {"metadata"})) continue;
+    if (!IsOneOf(api::StringAt(operation, {"op"}), {"add", "replace"}) ||
+        !IsOneOf(api::StringAt(operation, {"path"}), {"/rules", "/rules/-"}))
+      return false;
+    add_all(api::ArrayAt(operation, {"value"}));
+    rules.emplace_back(api::ObjectAt(operation, {"value"}));
   }
-  return patch.is_array() && std::ranges::all_of(patch.get_array(), [&](const Json& operation) {
-           const std::string_view path = api::StringAt(operation, {"path"});
-           if (!IsOneOf(api::StringAt(operation, {"op"}), {"add", "replace"}) ||
-               !IsOneOf(path, {"/rules", "/rules/-"}))
-             return IsUnder(operation, "metadata");
-           add_all(api::ArrayAt(operation, {"value"}));
-           rules.emplace_back(api::ObjectAt(operation, {"value"}));
-           return true;
-         });
+  return PatchesOnly(patch, {"metadata", "rules"});
 }
 
 Grant GrantOfRole(const Json& role) {
@@ -74,16 +65,7 @@ Grant GrantOfRole(const Json& role) {
   return {.rules = auth::ReadRules(rules)};
 }
 
-bool MayChangeRoleRef(const Json& patch) {
-  if (patch.is_object()) {
-    return std::ranges::any_of(patch.get_object(), [](const auto& field) {
-      return !IsOneOf(field.key(), {"metadata", "subjects"});
-    });
-  }
-  return !patch.is_array() || std::ranges::any_of(patch.get_array(), [](const Json& operation) {
-    return !IsUnder(operation, "metadata") && !IsUnder(operation, "subjects");
-  });
-}
+bool MayChangeRoleRef(const Json& patch) { return !PatchesOnly(patch, {"metadata", "subjects"}); }
 
 Grant GrantOfBinding(const Access& access, const Catalog& catalog, const api::Key& role_key,
                      const Json& binding) {

@@ -1,6 +1,6 @@
 #include "federation/registry/kind_table.h"
 
-#include "federation/api/names.h"
+#include "federation/registry/resources.h"
 
 namespace kubefed::registry {
 namespace {
@@ -41,7 +41,15 @@ api::KindPtr KindTable::Find(std::string_view api_version, std::string_view reso
   return learnt ? learnt : FindIn(BuiltIn(), api_version, resource);
 }
 
-bool KindTable::IsBuiltIn(std::string_view resource) const { return BuiltIn().contains(resource); }
+void KindTable::CheckNamesAreFree(const api::Key& definition, std::string_view kind) const {
+  if (BuiltIn().contains(definition.name)) throw Forbidden(definition, "that resource is built in");
+  for (const Versions* table : {&BuiltIn(), &defined_}) {
+    for (const auto& [resource, kinds] : *table) {
+      if (!kinds.empty() && kinds.front()->name == kind && kinds.front()->group == GroupOf(definition.name))
+        throw Forbidden(definition, "its kind is already that of " + resource);
+    }
+  }
+}
 
 const std::vector<api::KindPtr>& KindTable::All() {
   if (!all_.empty()) return all_;

@@ -16,7 +16,8 @@ class KindTable {
 
   // `resource` is as Kind::Resource gives it.
   [[nodiscard]] api::KindPtr Find(std::string_view api_version, std::string_view resource) const;
-  [[nodiscard]] bool IsBuiltIn(std::string_view resource) const;
+  // Throws a 403 if a new definition would take the resource or the kind of a built-in or another definition.
+  void CheckNamesAreFree(const api::Key& definition, std::string_view kind) const;
   [[nodiscard]] const std::vector<api::KindPtr>& All();
 
   // Replaces the kinds learnt from members. One with the resource and version of a built-in kind stands in

@@ -14,8 +14,6 @@ namespace {
 using api::Json;
 using enum WriteVerb;
 
-bool IsWhole(WriteVerb verb) { return verb == kCreate || verb == kUpdate; }
-
 bool CreatesOnUpdate(const api::Key& key) {
   return IsRole(key) || IsBinding(key) ||
          IsOneOf(key.resource,
@@ -98,7 +96,7 @@ void GiveSelector(const Write& write, const Json* live, Json& object, std::vecto
   const Json* given = api::Find(object, path);
   if (given && (!kept || *given != *kept)) return;
   if (kept) {
-    const bool removed = !given && !IsWhole(write.verb) && write.verb != kApply;
+    const bool removed = !given && write.IsPatch();
     if (removed || (!write.scope.empty() && *kept != Json(write.scope))) {
       warnings.push_back(fmt::format(
           "{} keeps the selector {} that a scoped context gave it; to change that, set the annotation {}",
@@ -119,7 +117,7 @@ Json Patched(const Write& write, Json target) {
 
 // The body as an object of the kind, or the result of patching with it.
 Json Requested(const Write& write, const Json* live) {
-  const bool patch = !IsWhole(write.verb) && write.verb != kApply;
+  const bool patch = write.IsPatch();
   if (write.subresource != "scale") return patch ? Patched(write, *live) : write.body;
   const Json scale = patch ? Patched(write, ScaleOf(*write.kind, *live)) : write.body;
   if (write.verb != kApply) return WithScale(*write.kind, *live, scale);
@@ -155,6 +153,20 @@ void KeepUnwritable(const Write& write, const Json* live, Json& object) {
 
 }  // namespace
 
+bool PatchesOnly(const Json& patch, std::initializer_list<std::string_view> fields) {
+  if (patch.is_object())
+    return std::ranges::all_of(patch.get_object(),
+                               [&](const auto& field) { return IsOneOf(field.key(), fields); });
+  const auto is_listed = [&](std::string_view pointer) {
+    return pointer.starts_with('/') && IsOneOf(pointer.substr(1, pointer.find('/', 1) - 1), fields);
+  };
+  return patch.is_array() && std::ranges::all_of(patch.get_array(), [&](const Json& operation) {
+           return is_listed(api::StringAt(operation, {"path"})) &&
+                  (api::StringAt(operation, {"op"}) != "move" ||
+                   is_listed(api::StringAt(operation, {"from"})));
+         });
+}
+
 Json Propose(const Write& write, const Json* live, const std::string& now,
              std::vector<std::string>& warnings) {
   CheckExistence(write, live);
@@ -168,7 +180,7 @@ Json Propose(const Write& write, const Json* live, const std::string& now,
   const api::FieldManager manager = {.name = write.manager, .subresource = write.subresource, .time = now};
   if (write.verb == kApply) object = Applied(write, live, object, manager);
   api::StructureOptions structure = write.structure;
-  structure.patched = !IsWhole(write.verb);
+  structure.patched = write.IsPatch() || write.verb == kApply;
   structure.before = live;
   warnings = api::CheckStructure(*write.kind, object, structure);
   KeepUnwritable(write, live, object);

@@ -24,7 +24,15 @@ struct Write {
   bool dry_run = false;
   api::StructureOptions structure;
   std::string scope;  // The selector of the context that it came through, if any.
+
+  // Whether the body says what to change, and not what the object is to be.
+  [[nodiscard]] bool IsPatch() const {
+    return verb != WriteVerb::kCreate && verb != WriteVerb::kUpdate && verb != WriteVerb::kApply;
+  }
 };
+
+// Whether a patch of any type leaves every top-level field but these as it is.
+[[nodiscard]] bool PatchesOnly(const api::Json& patch, std::initializer_list<std::string_view> fields);
 
 // What the write asks the object to become, with defaults, field ownership and selector, but not yet
 // validated. `live` is in the write's version, or null. Throws StatusError.

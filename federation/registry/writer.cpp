@@ -54,7 +54,17 @@ base::Task<Outcome> Writer::Put(Write write) {
     const std::string_view prefix = api::StringAt(write.body, {"metadata", "generateName"});
     if (write.key.name.empty() && !prefix.empty()) write.key.name = GenerateName(write.key, prefix);
   }
-  const Drafter drafter = [&](const api::ObjectPtr& current) { return DraftWrite(write, current); };
+  // Labelling or scaling an object through another version must not subject the rest of it to that schema.
+  const api::KindPtr requested = write.kind;
+  const bool any_version =
+      write.subresource == "scale" || (write.IsPatch() && PatchesOnly(write.body, {"metadata"}));
+  const Drafter drafter = [&](const api::ObjectPtr& current) {
+    const api::KindPtr stored = current && any_version && requested->custom
+                                    ? kinds_.Find(current->api_version, write.key.resource)
+                                    : nullptr;
+    write.kind = stored && stored->scale.has_value() == requested->scale.has_value() ? stored : requested;
+    return DraftWrite(write, current);
+  };
   co_return co_await Commit(write.key, write.dry_run, drafter);
 }
 
@@ -75,8 +85,8 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
   if (!current && write.verb != WriteVerb::kCreate) access_.Require(write.user, action("create"));
   Validate(kind, key, live, draft.object);
   if (current && !update) throw AlreadyExists(key);
-  if (key.resource == api::kDefinitions && kinds_.IsBuiltIn(key.name))
-    throw Forbidden(key, "that resource is built in");
+  if (key.resource == api::kDefinitions && !live)
+    kinds_.CheckNamesAreFree(key, api::StringAt(draft.object, {"spec", "names", "kind"}));
 
   admissions_.Notify(
       {.kind = kind, .key = key, .before = live, .after = draft.object, .may = [&](std::string_view verb) {

@@ -206,8 +206,11 @@ class Api::Handler {
                                               std::move(view), may_go_on, shutdown_)};
   }
 
-  static Response Show(const Call& call, const View& view, const api::Object& object) {
-    if (call.route.subresource == "scale") return JsonResponse(registry::ScaleOf(*call.kind, object.Parse()));
+  [[nodiscard]] Response Show(const Call& call, const View& view, const api::Object& object) const {
+    if (call.route.subresource == "scale") {
+      const api::KindPtr stored = registry_.FindKind(object.api_version, object.key.resource);
+      return JsonResponse(registry::ScaleOf(stored && stored->scale ? *stored : *call.kind, object.Parse()));
+    }
     return {.body = view.Object(object)};
   }
 

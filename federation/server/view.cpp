@@ -86,6 +86,9 @@ std::string View::Object(const api::Object& object) const {
 
 std::string View::List(std::span<const api::ObjectPtr> objects, const api::Json& metadata) const {
   std::string out = ListHead(metadata);
+  size_t bytes = out.size() + 2;
+  for (const api::ObjectPtr& object : objects) bytes += object->bytes.size() + 1;
+  if (form_ == Form::kWhole) out.reserve(bytes);
   for (const api::ObjectPtr& object : objects) {
     if (&object != objects.data()) out += ',';
     AppendItem(out, *object);

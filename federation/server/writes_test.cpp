@@ -16,7 +16,8 @@ std::string Map(std::string_view metadata = "", std::string_view rest = "") {
 
 TEST_F(Writes, EveryBuiltInKindIsListed) {
   for (const api::KindPtr& kind : api::BuiltInKinds()) {
-    const Reply list = Get(fmt::format("/{}/{}/{}", kind->group.empty() ? "api" : "apis", kind->ApiVersion(), kind->plural));
+    const Reply list =
+        Get(fmt::format("/{}/{}/{}", kind->group.empty() ? "api" : "apis", kind->ApiVersion(), kind->plural));
     EXPECT_EQ(list.Text({"kind"}), kind->name + "List") << list;
   }
 }
@@ -87,7 +88,8 @@ TEST_F(Writes, ThatRaceAreAllKeptUpToTheLimitInFlight) {
   Make(kMaps, "a");
   std::vector<base::Task<Response>> patches;
   patches.reserve(100);
-  for (int i = 0; i < 100; ++i) patches.push_back(Start(PatchRequest(kMaps + "/a", fmt::format("data: {{k{}: v}}", i))));
+  for (int i = 0; i < 100; ++i)
+    patches.push_back(Start(PatchRequest(kMaps + "/a", fmt::format("data: {{k{}: v}}", i))));
   EXPECT_THAT(Post(kMaps, "metadata: {name: b}"), Is(429));
   EXPECT_THAT(Get(kMaps), Is(200));
   for (auto& patch : patches) EXPECT_THAT(Finish(std::move(patch)), Is(200));
@@ -97,21 +99,26 @@ TEST_F(Writes, ThatRaceAreAllKeptUpToTheLimitInFlight) {
 
 TEST_F(Writes, StatusAndScaleTouchOnlyTheirOwnFields) {
   const std::string web = kDeployments + "/web";
-  const Reply made = Post(kDeployments, "{metadata: {name: web}, spec: {selector: {matchLabels: {a: b}}}, status: {replicas: 9}}");
+  const Reply made =
+      Post(kDeployments,
+           "{metadata: {name: web}, spec: {selector: {matchLabels: {a: b}}}, status: {replicas: 9}}");
   EXPECT_EQ(made.At({"spec", "replicas"}), "1");
   EXPECT_EQ(made.At({"status", "replicas"}), "");
-  const Reply status = Patch(web + "/status", "{metadata: {labels: {x: z}}, spec: {replicas: 5}, status: {replicas: 2}}");
+  const Reply status =
+      Patch(web + "/status", "{metadata: {labels: {x: z}}, spec: {replicas: 5}, status: {replicas: 2}}");
   EXPECT_EQ(status.At({"spec", "replicas"}), "1");
   EXPECT_EQ(status.At({"metadata", "labels"}), "");
   EXPECT_EQ(status.At({"metadata", "generation"}), "1");
-  EXPECT_EQ(Patch(web + "/scale", "spec: {replicas: 3}").At({"status"}), R"({"replicas":2,"selector":"a=b"})");
+  EXPECT_EQ(Patch(web + "/scale", "spec: {replicas: 3}").At({"status"}),
+            R"({"replicas":2,"selector":"a=b"})");
   EXPECT_THAT(Put(web + "/scale", "{metadata: {resourceVersion: '1'}, spec: {replicas: 4}}"), Is(409));
   EXPECT_THAT(Patch(web + "/scale", "spec: {replicas: -1}"), Is(422));
   const Reply labelled = Patch(web, "{metadata: {labels: {x: z}}, status: {replicas: 7}}");
   EXPECT_EQ(labelled.At({"spec", "replicas"}), "3");
   EXPECT_EQ(labelled.At({"status", "replicas"}), "2");
   EXPECT_EQ(labelled.At({"metadata", "generation"}), "2");
-  EXPECT_THAT(Apply(web + "/scale", "{apiVersion: autoscaling/v1, kind: Scale, spec: {replicas: 6}}"), Is(409, ".spec.replicas"));
+  EXPECT_THAT(Apply(web + "/scale", "{apiVersion: autoscaling/v1, kind: Scale, spec: {replicas: 6}}"),
+              Is(409, ".spec.replicas"));
 }
 
 TEST_F(Writes, ImmutableDataStays) {
@@ -125,13 +132,17 @@ TEST_F(Writes, ImmutableDataStays) {
 
 TEST_F(Writes, NeverStoreWhatCouldNotBeReadBack) {
   Post(kDefinitions, kWidgetDefinition);
-  const auto widget = [](const std::string& spec) { return R"({"metadata":{"name":"w"},"spec":)" + spec + "}"; };
+  const auto widget = [](const std::string& spec) {
+    return R"({"metadata":{"name":"w"},"spec":)" + spec + "}";
+  };
   std::string deep;
   for (size_t i = 0; i < api::kMaxNesting; ++i) deep.insert(0, R"({"a":)").append(i == 0 ? "1}" : "}");
   EXPECT_THAT(Post(kWidgets, widget(deep)), Is(400));
   EXPECT_THAT(Post(kWidgets, widget('"' + std::string(1600'000, 'x') + '"')), Is(413, "limit"));
   EXPECT_THAT(Post(kWidgets + "?fieldManager=%FF", widget("1")), Is(201));
-  EXPECT_THAT(Apply("/apis/rbac.authorization.k8s.io/v1/clusterroles/%FF", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}"), Is(422));
+  EXPECT_THAT(Apply("/apis/rbac.authorization.k8s.io/v1/clusterroles/%FF",
+                    "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}"),
+              Is(422));
   Restart();
   EXPECT_THAT(Get(kWidgets), Is(200));
 }
@@ -149,14 +160,32 @@ TEST_F(Writes, FailOnAFullDiskWhileReadsGoOn) {
 TEST_F(Writes, ADefinitionIsServedAtOnceInEachVersion) {
   EXPECT_THAT(Get(kWidgets), Is(404));
   EXPECT_THAT(Post(kDefinitions, kWidgetDefinition).At({"status", "conditions"}), HasSubstr("Established"));
-  EXPECT_THAT(Post(kWidgets, "metadata: {generateName: w-}").Text({"metadata", "name"}), testing::MatchesRegex("w-....."));
-  EXPECT_THAT(Get("/apis/example.com/v2/widgets").At({"items"}), HasSubstr(R"([{"apiVersion":"example.com/v2")"));
+  EXPECT_THAT(Post(kWidgets, "metadata: {generateName: w-}").Text({"metadata", "name"}),
+              testing::MatchesRegex("w-....."));
+  EXPECT_THAT(Get("/apis/example.com/v2/widgets").At({"items"}),
+              HasSubstr(R"([{"apiVersion":"example.com/v2")"));
 
   api::Json shadow = api::ParseYaml(kWidgetDefinition);
-  shadow.at("metadata") = api::ParseYaml("{name: ingresses.networking.k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}");
+  shadow.at("metadata") = api::ParseYaml(
+      "{name: ingresses.networking.k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}");
   api::Ensure(shadow, {"spec", "group"}) = "networking.k8s.io";
   api::Ensure(shadow, {"spec", "names", "plural"}) = "ingresses";
   EXPECT_THAT(Post(kDefinitions, api::Serialize(shadow)), Is(403, "built in"));
+  api::Ensure(shadow, {"metadata", "name"}) = "ingresses.example.com";
+  api::Ensure(shadow, {"spec", "group"}) = "example.com";
+  EXPECT_THAT(Post(kDefinitions, api::Serialize(shadow)), Is(403, "already that of widgets.example.com"));
+}
+
+TEST_F(Writes, LabellingThroughAnotherVersionLosesNoField) {
+  Post(kDefinitions, kWidgetDefinition);
+  Patch(kDefinitions + "/widgets.example.com",
+        "[{op: replace, path: /spec/versions/1/schema/openAPIV3Schema, value: {type: object}}]", "json");
+  Post(kWidgets, "{metadata: {name: w}, spec: {size: 1}}");
+  const Reply labelled =
+      Patch("/apis/example.com/v2/namespaces/default/widgets/w", "metadata: {labels: {a: b}}");
+  EXPECT_EQ(labelled.Text({"apiVersion"}), "example.com/v2");
+  EXPECT_EQ(Get(kWidgets + "/w").At({"spec"}), R"({"size":1})");
+  EXPECT_EQ(registry->Find({"widgets.example.com", "default", "w"})->api_version, "example.com/v1");
 }
 
 TEST_F(Writes, ALearntKindIsServedUntilItIsForgotten) {
@@ -170,17 +199,23 @@ TEST_F(Writes, AutoscalersReadInBothVersionsAndLoseNothingToTheOlder) {
   const std::string v1 = "/apis/autoscaling/v1/namespaces/default/horizontalpodautoscalers";
   const std::string v2 = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers";
   Post(v1, "{metadata: {name: old}, spec: {maxReplicas: 3, targetCPUUtilizationPercentage: 70}}");
-  EXPECT_EQ(Get(v2 + "/old").At({"spec", "metrics"}),
-            R"([{"resource":{"name":"cpu","target":{"averageUtilization":70,"type":"Utilization"}},"type":"Resource"}])");
-  Post(v2, R"({metadata: {name: new}, spec: {maxReplicas: 3, behavior: {scaleUp: {selectPolicy: Max}}, metrics: [
+  EXPECT_EQ(
+      Get(v2 + "/old").At({"spec", "metrics"}),
+      R"([{"resource":{"name":"cpu","target":{"averageUtilization":70,"type":"Utilization"}},"type":"Resource"}])");
+  Post(v2,
+       R"({metadata: {name: new}, spec: {maxReplicas: 3, behavior: {scaleUp: {selectPolicy: Max}}, metrics: [
       {type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 50}}}]}})");
-  EXPECT_EQ(Patch(v1 + "/new", "spec: {targetCPUUtilizationPercentage: 60}").At({"spec", "targetCPUUtilizationPercentage"}), "60");
-  EXPECT_THAT(Get(v2 + "/new").At({"spec"}), testing::AllOf(HasSubstr("memory"), HasSubstr("cpu"), HasSubstr("Max")));
+  EXPECT_EQ(Patch(v1 + "/new", "spec: {targetCPUUtilizationPercentage: 60}")
+                .At({"spec", "targetCPUUtilizationPercentage"}),
+            "60");
+  EXPECT_THAT(Get(v2 + "/new").At({"spec"}),
+              testing::AllOf(HasSubstr("memory"), HasSubstr("cpu"), HasSubstr("Max")));
 }
 
 TEST_F(Writes, EventsShowInBothGroupsForAnHour) {
   const std::string core = "/api/v1/namespaces/default/events";
-  Post("/apis/events.k8s.io/v1/namespaces/default/events", "{metadata: {name: e}, note: hello, regarding: {name: web}}");
+  Post("/apis/events.k8s.io/v1/namespaces/default/events",
+       "{metadata: {name: e}, note: hello, regarding: {name: web}}");
   EXPECT_EQ(Get(core + "/e").Text({"message"}), "hello");
   EXPECT_THAT(Get(core + "?fieldSelector=involvedObject.name%3Dweb").Names(), testing::ElementsAre("e"));
   clock.Advance(std::chrono::minutes(50));
@@ -193,8 +228,11 @@ TEST_F(Writes, EventsShowInBothGroupsForAnHour) {
 
 TEST_F(Writes, AClusterNeedsAnHttpsAddress) {
   const auto join = [&](std::string_view name, std::string_view address) {
-    return Post("/apis/federation/v1beta1/clusters",
-                fmt::format("{{metadata: {{name: {}}}, spec: {{serverAddressByClientCIDRs: [{{serverAddress: '{}'}}]}}}}", name, address));
+    return Post(
+        "/apis/federation/v1beta1/clusters",
+        fmt::format(
+            "{{metadata: {{name: {}}}, spec: {{serverAddressByClientCIDRs: [{{serverAddress: '{}'}}]}}}}",
+            name, address));
   };
   for (const char* address : {"http://a", "a:443", "https://", "https://u:p@a", "https://a?b", "https://a b"})
     EXPECT_THAT(join("a", address), Is(422, "serverAddress")) << address;
