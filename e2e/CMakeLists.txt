@@ -1,8 +1,9 @@
 add_subdirectory(harness)
 add_subdirectory(simulation)
 add_subdirectory(sync)
+add_subdirectory(crud)
+add_subdirectory(bench)
+add_subdirectory(soak)
 
 kubefed_test(e2e e2e kubefed_harness)
-if(TARGET kubefed)
-  add_dependencies(e2e_test kubefed)
-endif()
+add_dependencies(e2e_test kubefed)

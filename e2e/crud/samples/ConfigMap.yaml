@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: $(name)
+data: {colour: red}
+---
+data: {colour: blue}

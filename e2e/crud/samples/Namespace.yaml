@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: $(name)
+---
+metadata:
+  annotations: {example.com/note: edited}

@@ -1,0 +1,20 @@
+apiVersion: v1
+kind: ReplicationController
+metadata:
+  name: $(name)
+spec:
+  replicas: 0
+  selector: {app: $(name)}
+  template:
+    metadata:
+      labels: {app: $(name)}
+    spec:
+      nodeSelector: {example.com/no-such-node: "true"}
+      containers:
+        - {name: main, image: "example.com/app:1"}
+---
+spec:
+  template:
+    spec:
+      containers:
+        - {name: main, image: "example.com/app:2"}

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: $(name)
+data: {password: b25l}
+---
+data: {password: dHdv}

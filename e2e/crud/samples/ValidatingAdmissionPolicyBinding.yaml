@@ -1,0 +1,10 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: $(name)
+spec:
+  policyName: $(name)
+  validationActions: [Warn]
+---
+spec:
+  validationActions: [Audit]
