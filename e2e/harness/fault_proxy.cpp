@@ -7,7 +7,6 @@
 #include <thread>
 
 #include <fmt/core.h>
-#include <poll.h>
 
 #include "e2e/harness/http_peer.h"
 #include "e2e/harness/places.h"
@@ -19,10 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Action = Fault::Action;
-
-uint16_t PortOf(const client::Endpoint& server) {
-  return static_cast<uint16_t>(std::stoi(server.server.substr(server.server.rfind(':') + 1)));
-}
 
 std::string AnswerOf(const Fault& fault) {
   const api::Status status{.code = fault.code,
@@ -68,16 +63,8 @@ class FaultProxy::Relay {
   }
 
   void Listen() {
-    Descriptor listener = TcpSocket();
-    const int on = 1;
-    setsockopt(listener.Get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    if (!OnLoopback(bind, listener, port) || listen(listener.Get(), SOMAXCONN) != 0)
-      throw std::system_error(errno, std::generic_category(), "the fault proxy cannot listen");
-    acceptor = std::jthread([this, listener = std::move(listener)](const std::stop_token& stop) {
-      for (pollfd event{listener.Get(), POLLIN}; !stop.stop_requested();) {
-        if (poll(&event, 1, 20) > 0)
-          Admit(Descriptor(accept4(listener.Get(), nullptr, nullptr, SOCK_CLOEXEC)));
-      }
+    acceptor = std::jthread([this, listener = ListenOnLoopback(port)](const std::stop_token& stop) {
+      AcceptUntil(stop, listener, [this](Descriptor socket) { Admit(std::move(socket)); });
     });
   }
 
@@ -140,7 +127,7 @@ class FaultProxy::Relay::Session {
   Fault Judge(const ProxiedRequest& request) {
     const std::lock_guard guard(relay_.mutex);
     relay_.requests.push_back(request);
-    server_port_ = PortOf(relay_.server);
+    server_port_ = PortOf(relay_.server.server);
     if (relay_.hanging) return {.action = Action::kHang};
     return relay_.rule ? relay_.rule(request) : Fault();
   }
@@ -284,7 +271,7 @@ std::vector<int> FaultProxy::DeliverHeld() {
   };
   std::vector<int> codes;
   for (const HttpPeer::Request& request : std::exchange(relay_->held, {})) {
-    HttpPeer server = HttpPeer::Connect(PortOf(relay_->server), idle);
+    HttpPeer server = HttpPeer::Connect(PortOf(relay_->server.server), idle);
     server.WriteRequest(request);
     codes.push_back(server.ReadReply(idle).code);
   }
