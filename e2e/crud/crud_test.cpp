@@ -75,8 +75,9 @@ class Target {
     tested.hub = &local_.emplace().Hub();
     for (Member* member : SharedMembers(2)) {
       // Those that admission and deletion wait for.
-      controllers_.push_back(member->RunControllers(
-          {"namespace", "garbagecollector", "serviceaccount", "pvc-protection", "pv-protection"}));
+      controllers_.push_back(
+          member->RunControllers({"namespace", "garbagecollector", "serviceaccount", "pvc-protection",
+                                  "pv-protection", "volumeattributesclass-protection-controller"}));
       local_->Join(*member);
       tested.members.push_back({member->Name(), &member->Api()});
     }

@@ -7,4 +7,4 @@ spec:
   validationActions: [Warn]
 ---
 spec:
-  validationActions: [Audit]
+  policyName: $(name)-other
