@@ -67,12 +67,12 @@ Keyring Keyring::Parse(std::string_view text) {
     ++number;
     boost::trim(line);
     if (line.empty() || line.starts_with('#')) continue;
-    auto secret = base::DecodeBase64(line);
+    const auto secret = base::DecodeBase64(line);
     if (!secret || secret->size() != kKeySize) {
       throw std::runtime_error(
           fmt::format("line {} of the encryption keys is not {} bytes in base64", number, kKeySize));
     }
-    keyring.keys_.emplace_back(std::move(*secret));
+    keyring.keys_.emplace_back(*secret);
   }
   if (keyring.keys_.empty()) throw std::runtime_error("the file of encryption keys holds no key");
   return keyring;
