@@ -58,8 +58,10 @@ class Route {
   Arrivals arrivals_;
 };
 
-// An API server's first writes of a kind are slow, whoever makes them.
-void WarmUp(const Fleet& fleet, const Shape& shape) { Route(fleet, shape, true).Create(kClients); }
+// The first writes of a kind are slow, whoever makes them, and the hub notes once that it has sent the kind.
+void WarmUp(const Fleet& fleet, const Shape& shape) {
+  for (const bool direct : {true, false}) Route(fleet, shape, direct).Create(kClients);
+}
 
 void Compare(const Trial& trial, const std::string& name, const std::function<double()>& ours,
              const std::function<double()>& direct) {
@@ -122,8 +124,7 @@ void MeasureFanOutOf(const Fleet& fleet, const Trial& trial) {
   report.Add(fmt::format("Fan-out of {} Secrets to {} members", trial.Size(1000), fleet.members.size()),
              "copies/s", ours.rate, Baseline{kDirect, direct.rate}, {.at_least = 0.9});
   report.Add("Member writes for a copy", "writes", ours.member_writes, std::nullopt, {.at_most = 1});
-  // The first object of a kind also records that the kind has been sent.
-  report.Add("Hub writes for a change", "writes", ours.hub_writes, std::nullopt, {.at_most = 1.01});
+  report.Add("Hub writes for a change", "writes", ours.hub_writes, std::nullopt, {.at_most = 1});
   report.Add("Hub CPU for a copy", "ms", ours.hub_cpu, Baseline{"members' API servers", ours.member_cpu},
              {.at_most = 0.125});
   report.Add("One update to the last member, p50", "ms", Percentile(ours.latencies, 0.5),
