@@ -155,7 +155,7 @@ webhooks:
                 "metadata: {labels: {istio-injection: enabled}, ownerReferences: [{apiVersion: v1, kind: "
                 "Node, name: a, uid: b}]}");
   PatchInMember("serviceaccount/app",
-                "{secrets: [{name: local}], imagePullSecrets: [{name: first}, {name: local}]}");
+                "secrets: [{name: local}]\nimagePullSecrets: [{name: first}, {name: local}]");
   PatchInMember("validatingwebhookconfiguration/check",
                 "webhooks: [{name: a.example.com, clientConfig: {caBundle: bG9jYWw=}}]");
   ExpectNoAnswer();
