@@ -47,7 +47,8 @@ void BackUp(Session& session, const BackupOptions& options) {
   const bool to_stdout = options.file == "-";
   if (!to_stdout && fs::exists(options.file))
     throw std::runtime_error(options.file + " exists; choose another name");
-  const base::TempDirectory scratch(folder.Path());
+  fs::create_directory(folder.Scratch());
+  const base::TempDirectory scratch(folder.Scratch());
   const fs::path copy = scratch.Path() / "store";
   const auto write = [&] {
     std::string content = api::Serialize(api::ToJson(identity.files)) + "\n" + base::ReadFile(copy);

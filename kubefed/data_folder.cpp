@@ -66,6 +66,10 @@ FederationConfig ParseConfig(std::string_view text) {
   return config;
 }
 
+bool IsUnfinishedWrite(const fs::path& file) {
+  return file.filename().string().find(base::kUnfinishedSuffix) != std::string::npos;
+}
+
 std::shared_ptr<std::FILE> Open(const fs::path& path, const char* mode) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr)
@@ -126,6 +130,7 @@ DataFolder DataFolder::DefaultFor(std::string_view federation_name) {
 }
 
 fs::path DataFolder::Store() const { return path_ / "store.db"; }
+fs::path DataFolder::Scratch() const { return path_ / ".scratch"; }
 fs::path DataFolder::Log() const { return path_ / "hub.log"; }
 fs::path DataFolder::AuditLog() const { return path_ / "audit.log"; }
 
@@ -154,7 +159,7 @@ void DataFolder::CheckUsable() const {
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const std::string name = entry.path().filename();
     // What a file system starts with, and what a killed first write leaves.
-    if (name != "lost+found" && name != kLockFile && !name.starts_with(kConfigFile))
+    if (name != "lost+found" && name != kLockFile && !IsUnfinishedWrite(entry))
       throw std::runtime_error(fmt::format("{} holds {} but no {}; give an empty or new folder as --data-dir",
                                            path_.string(), name, kConfigFile));
   }
@@ -201,6 +206,9 @@ bool DataFolder::Remove() const {
 void DataFolder::Empty(FederationConfig config) const {
   config.unfinished = true;
   Save(config);
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_))
+    if (IsUnfinishedWrite(entry)) fs::remove(entry);
+  fs::remove_all(Scratch());
   for (const std::string_view name : kKeyFiles) fs::remove(path_ / name);
   for (const char* suffix : {"", "-wal", "-shm", "-journal", ".lock"}) fs::remove(Store().string() + suffix);
 }

@@ -62,6 +62,7 @@ class DataFolder {
 
   [[nodiscard]] const std::filesystem::path& Path() const { return path_; }
   [[nodiscard]] std::filesystem::path Store() const;
+  [[nodiscard]] std::filesystem::path Scratch() const;
   [[nodiscard]] std::filesystem::path Log() const;
   [[nodiscard]] std::filesystem::path AuditLog() const;
 

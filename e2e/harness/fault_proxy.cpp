@@ -127,7 +127,7 @@ class FaultProxy::Relay::Session {
   Fault Judge(const ProxiedRequest& request) {
     const std::lock_guard guard(relay_.mutex);
     relay_.requests.push_back(request);
-    server_port_ = PortOf(relay_.server.server);
+    target_ = relay_.server;
     if (relay_.hanging) return {.action = Action::kHang};
     return relay_.rule ? relay_.rule(request) : Fault();
   }
@@ -148,7 +148,7 @@ class FaultProxy::Relay::Session {
       relay_.held.push_back(std::move(request));
       throw HttpPeer::Closed();
     }
-    if (!server_ || server_->HungUp()) server_.emplace(HttpPeer::Connect(server_port_, obey_));
+    if (!server_ || server_->HungUp()) server_.emplace(HttpPeer::Connect(target_, obey_));
     server_->WriteRequest(request);
     HttpPeer::Piece first = server_->ReadReply(obey_);
     if (seen.IsWrite()) {
@@ -187,7 +187,7 @@ class FaultProxy::Relay::Session {
   Connection& connection_;
   HttpPeer client_;
   std::optional<HttpPeer> server_;
-  uint16_t server_port_ = 0;
+  client::Endpoint target_;
   const HttpPeer::Idle obey_ = [this] { Obey(); };
 };
 
@@ -271,7 +271,7 @@ std::vector<int> FaultProxy::DeliverHeld() {
   };
   std::vector<int> codes;
   for (const HttpPeer::Request& request : std::exchange(relay_->held, {})) {
-    HttpPeer server = HttpPeer::Connect(PortOf(relay_->server.server), idle);
+    HttpPeer server = HttpPeer::Connect(relay_->server, idle);
     server.WriteRequest(request);
     codes.push_back(server.ReadReply(idle).code);
   }

@@ -36,9 +36,10 @@ struct Fault {
   base::Duration delay{};  // Before any of these.
 };
 
-// Stands in front of an API server on loopback, ends TLS and speaks HTTP/1.1. Tokens pass through it, client
-// certificates do not. Callbacks run on its threads, one at a time: give them an ApiClient of their own.
-// They must not throw, or call Refuse, Heal or Redirect, which wait for those threads.
+// Stands in front of an API server on loopback, ends TLS and speaks HTTP/1.1. Tokens pass through it; it
+// shows the server's endpoint's client certificate, never the caller's. Callbacks run on its threads, one at
+// a time: give them an ApiClient of their own. They must not throw, or call Refuse, Heal or Redirect, which
+// wait for those threads.
 class FaultProxy {
  public:
   // With a prefix such as "/k8s/clusters/a", it serves only below that path.

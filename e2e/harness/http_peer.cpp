@@ -28,6 +28,15 @@ SSL_CTX* Context() {
   return kContext;
 }
 
+void UseCertificate(SSL* tls, const std::string& pem) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(pem.c_str(), -1), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(
+      PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr), X509_free);
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PrivateKey(text.get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  SSL_use_cert_and_key(tls, certificate.get(), key.get(), nullptr, 1);
+}
+
 std::string HeaderLines(const http::fields& fields) {
   std::string lines;
   for (const auto& field : fields) {
@@ -91,11 +100,12 @@ HttpPeer::~HttpPeer() = default;
 
 HttpPeer HttpPeer::Accept(Descriptor socket) { return {std::move(socket), true}; }
 
-HttpPeer HttpPeer::Connect(uint16_t port, const Idle& idle) {
+HttpPeer HttpPeer::Connect(const client::Endpoint& server, const Idle& idle) {
   Descriptor socket = TcpSocket();
-  if (!OnLoopback(connect, socket, port)) throw Closed();
+  if (!OnLoopback(connect, socket, PortOf(server.server))) throw Closed();
   HttpPeer peer(std::move(socket), false);
   SSL* tls = peer.state_->tls.get();
+  if (!server.certificate.empty()) UseCertificate(tls, server.certificate + server.key);
   for (int result = 0; (result = SSL_do_handshake(tls)) != 1; idle()) {
     if (SSL_get_error(tls, result) != SSL_ERROR_WANT_READ) throw Closed();
   }

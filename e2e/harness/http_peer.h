@@ -5,6 +5,7 @@
 #include <string>
 
 #include "e2e/harness/descriptor.h"
+#include "federation/client/transport.h"
 
 struct ssl_st;
 
@@ -34,7 +35,8 @@ class HttpPeer {
   using Idle = std::function<void()>;
 
   static HttpPeer Accept(Descriptor socket);
-  static HttpPeer Connect(uint16_t port, const Idle& idle);
+  // To a loopback port, with the endpoint's client certificate if it has one.
+  static HttpPeer Connect(const client::Endpoint& server, const Idle& idle);
 
   HttpPeer(HttpPeer&&) noexcept;
   ~HttpPeer();

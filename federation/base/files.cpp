@@ -32,7 +32,7 @@ std::string ReadFile(const std::filesystem::path& path) {
 void WritePrivateFile(const std::filesystem::path& path, std::string_view content) {
   // Write through a symbolic link, not over it.
   const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  std::string temporary = target.string() + ".XXXXXX";
+  std::string temporary = target.string().append(kUnfinishedSuffix).append("XXXXXX");
   const int descriptor = mkstemp(temporary.data());
   Check(descriptor >= 0, "cannot write ", path);
   const File file(fdopen(descriptor, "wb"));

@@ -6,6 +6,9 @@
 
 namespace kubefed::base {
 
+// In the name of the temporary file that a killed WritePrivateFile leaves.
+inline constexpr std::string_view kUnfinishedSuffix = ".unfinished-";
+
 // Both throw std::system_error, which names the path.
 [[nodiscard]] std::string ReadFile(const std::filesystem::path& path);
 // After a crash the file is whole, old or new. Only its owner can read it.

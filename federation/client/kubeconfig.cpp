@@ -6,8 +6,8 @@
 
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "federation/api/yaml.h"
@@ -60,20 +60,22 @@ void EraseEntry(api::Json& content, std::string_view section, std::string_view n
   items.erase(std::remove_if(items.begin(), items.end(), named), items.end());
 }
 
-// kubectl's way to lock a kubeconfig: a file beside it.
+// kubectl locks a kubeconfig by making a file beside it, which stays if it is killed. Ours is a symbolic
+// link, made only while we hold a lock on the folder, so one that we find then is known to be stale.
 class EditLock {
  public:
-  explicit EditLock(const fs::path& file) : path_(file.string() + ".lock") {
-    constexpr int kAttempts = 100;
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      if (const int descriptor = open(path_.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0); descriptor >= 0) {
-        close(descriptor);
-        return;
+  explicit EditLock(const fs::path& file)
+      : path_(file.string() + ".lock"), folder_(std::fopen(file.parent_path().c_str(), "re")) {
+    for (int attempts = 100; folder_ && attempts > 0; --attempts) {
+      if (flock(fileno(folder_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
+        if (fs::is_symlink(path_)) fs::remove(path_);
+        if (symlink("locked by kubefed", path_.c_str()) == 0) return;
+        if (errno != EEXIST) break;
       }
-      if (errno != EEXIST)
-        throw std::system_error(errno, std::generic_category(), "cannot write " + file.string());
       std::this_thread::sleep_for(std::chrono::milliseconds(30));
     }
+    if (errno != EEXIST && errno != EWOULDBLOCK)
+      throw std::system_error(errno, std::generic_category(), "cannot write " + file.string());
     throw std::runtime_error(
         fmt::format("another program is editing {}; if none is, remove {}", file.string(), path_));
   }
@@ -82,7 +84,12 @@ class EditLock {
   ~EditLock() { unlink(path_.c_str()); }
 
  private:
+  struct Close {
+    void operator()(std::FILE* opened) const { std::fclose(opened); }
+  };
+
   std::string path_;
+  std::unique_ptr<std::FILE, Close> folder_;
 };
 
 }  // namespace
