@@ -14,7 +14,7 @@ set(Boost_USE_STATIC_LIBS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # g++ 12 warns falsely inside std::string and std::optional when it optimises.
-  add_compile_options(-Wno-array-bounds -Wno-restrict -Wno-maybe-uninitialized)
+  add_compile_options(-Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(KUBEFED_WERROR)
   add_compile_options(-Werror)
