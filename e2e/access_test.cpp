@@ -27,7 +27,9 @@ class Access : public FederationTest {
   }
   int ListWithToken(const std::string& token) {
     const client::Endpoint& hub = fed.Hub().Target();
-    return ApiClient({.server = hub.server, .authority = hub.authority, .token = token}).Send({.target = kMaps}).code;
+    return ApiClient({.server = hub.server, .authority = hub.authority, .token = token})
+        .Send({.target = kMaps})
+        .code;
   }
 
   std::string kubeconfig;
@@ -36,18 +38,21 @@ class Access : public FederationTest {
 TEST_F(Access, ACertificateHoldsItsRoleInItsNamespaceOnly) {
   fed.Kubectl({"create", "namespace", "team"});
   BecomeUser({"ada", "--groups", "devs", "--role", "edit", "-n", "team"});
-  EXPECT_THAT(AsUser({"auth", "whoami"}).out, AllOf(ContainsRegex("Username +ada"), HasSubstr("[devs system:authenticated]")));
+  EXPECT_THAT(AsUser({"auth", "whoami"}).out,
+              AllOf(ContainsRegex("Username +ada"), HasSubstr("[devs system:authenticated]")));
   EXPECT_EQ(AsUser({"auth", "can-i", "create", "deployments"}).out, "yes\n");
   EXPECT_EQ(AsUser({"auth", "can-i", "create", "deployments", "-n", "default"}).out, "no\n");
   EXPECT_THAT(AsUser({"auth", "can-i", "--list"}).out, ContainsRegex("deployments.apps .*create"));
   EXPECT_EQ(fed.Kubectl({"auth", "can-i", "get", "secrets", "-n", "team", "--as", "ada"}), "yes\n");
 
   EXPECT_TRUE(AsUser({"create", "secret", "generic", "s", "--from-literal=k=hunter2"}).Ok());
-  EXPECT_THAT(AsUser({"create", "configmap", "m", "-n", "default"}).err, HasSubstr(R"(User "ada" cannot create)"));
+  EXPECT_THAT(AsUser({"create", "configmap", "m", "-n", "default"}).err,
+              HasSubstr(R"(User "ada" cannot create)"));
   EXPECT_THAT(AsUser({"get", "secrets", "--as", "admin"}).err, HasSubstr("cannot impersonate"));
-  EXPECT_THAT(base::ReadFile(fed.DataDir() / "audit.log"),
-              AllOf(ContainsRegex(R"("code":201,"name":"s","namespace":"team".*"user":"ada")"),
-                    ContainsRegex(R"("code":403,"namespace":"default".*"user":"ada")"), Not(HasSubstr("hunter2"))));
+  EXPECT_THAT(
+      base::ReadFile(fed.DataDir() / "audit.log"),
+      AllOf(ContainsRegex(R"("code":201,"name":"s","namespace":"team".*"user":"ada")"),
+            ContainsRegex(R"("code":403,"namespace":"default".*"user":"ada")"), Not(HasSubstr("hunter2"))));
   fed.Kubectl({"delete", "rolebindings", "--all", "-n", "team"});
   EXPECT_THAT(AsUser({"get", "secrets"}).err, HasSubstr("Forbidden"));
 }
@@ -60,8 +65,10 @@ TEST_F(Access, AClusterAdminGetsNoMemberCredentials) {
   EXPECT_EQ(all.out, "");
   EXPECT_NE(fed.Kubectl({"get", "secrets", "-A", "-o", "name"}), "");
   EXPECT_THAT(AsUser({"get", "secrets", "-n", "federation-system"}).err, HasSubstr("system:masters"));
-  EXPECT_THAT(AsUser({"patch", "cluster", "oslo", "--type=merge", "-p", R"({"spec":{"insecureSkipTLSVerify":true}})"}).err,
-              HasSubstr("system:masters"));
+  EXPECT_THAT(
+      AsUser({"patch", "cluster", "oslo", "--type=merge", "-p", R"({"spec":{"insecureSkipTLSVerify":true}})"})
+          .err,
+      HasSubstr("system:masters"));
 }
 
 TEST_F(Access, ATokenOutlivesARestartButNotItsAccount) {
@@ -81,7 +88,9 @@ TEST_F(Access, ATokenOutlivesARestartButNotItsAccount) {
 
 TEST_F(Access, InputPastALimitIsRefusedAndTheHubServesOn) {
   const auto post = [&](std::string body, const char* type = "application/json") {
-    return fed.Hub().Send({.method = "POST", .target = kMaps, .body = std::move(body), .content_type = type}).code;
+    return fed.Hub()
+        .Send({.method = "POST", .target = kMaps, .body = std::move(body), .content_type = type})
+        .code;
   };
   const auto map_of = [](char letter, size_t count) {
     return api::Serialize(api::JsonObject{{"metadata", api::JsonObject{{"generateName", "m"}}},

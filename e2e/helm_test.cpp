@@ -40,7 +40,8 @@ class Helm : public FederationTest {
   }
 
   void LifeCycle(const std::string& mode) {
-    const std::string first = R"([{"env":[{"name":"DEBUG","value":"1"}],"image":"example.com/operator:1","name":"operator"}])";
+    const std::string first =
+        R"([{"env":[{"name":"DEBUG","value":"1"}],"image":"example.com/operator:1","name":"operator"}])";
     Run({"install", "op", chart, "--create-namespace", mode});
     for (const std::string& part : kParts) EXPECT_TRUE(fed.Hub().Has(part)) << part;
     EXPECT_EQ(Containers(fed.Hub()), first);
@@ -58,7 +59,8 @@ class Helm : public FederationTest {
   std::vector<std::string> WritesOutside(Member& inside, Member& outside) {
     for (const std::string& part : kParts) Eventually(part, [&] { return inside.Api().Has(part); });
     Run({"upgrade", "op", chart, "--set", "image=newer"});
-    Eventually("the upgrade arrives", [&] { return testing::Value(Containers(inside.Api()), HasSubstr("newer")); });
+    Eventually("the upgrade arrives",
+               [&] { return testing::Value(Containers(inside.Api()), HasSubstr("newer")); });
     // Once this is there, the member has had its turn at everything before it.
     fed.Kubectl({"create", "configmap", "everywhere"});
     std::set<std::string> names;
@@ -81,7 +83,8 @@ TEST_F(Helm, AChartsOwnBindingOpensNothingOnTheHub) {
   Run({"install", "op", chart, "--create-namespace"});
   client::Endpoint endpoint = fed.Hub().Target();
   endpoint.certificate = endpoint.key = "";
-  endpoint.token = api::StringAt(fed.Hub().Create(kAccount + "/token", api::JsonObject()), {"status", "token"});
+  endpoint.token =
+      api::StringAt(fed.Hub().Create(kAccount + "/token", api::JsonObject()), {"status", "token"});
   EXPECT_EQ(ApiClient(endpoint).Send({.target = kDeployment}).code, 403);
 }
 
@@ -98,7 +101,8 @@ TEST_F(Helm, TheReleasesNamespaceBoundsAllThatHelmMarks) {
   fed.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: ops, annotations: {" +
             std::string(api::kClusterSelector) + ": region=eu}}}");
   Run({"install", "op", chart});
-  EXPECT_THAT(WritesOutside(*members[0], *members[1]), testing::ElementsAre("everywhere", "gadgets.operator.example.com"));
+  EXPECT_THAT(WritesOutside(*members[0], *members[1]),
+              testing::ElementsAre("everywhere", "gadgets.operator.example.com"));
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ struct HubSettings {
   uint16_t listen_port = 0;               // Zero: any free one.
   std::filesystem::path store_path;
   std::filesystem::path audit_log_path;
-  // PEM. It signs the certificates of clients: the common name is the user, and the organisations are the groups.
+  // PEM. It signs the certificates of clients: the common name is the user, and the organisations are the
+  // groups.
   std::string authority_certificate;
   // Called at the start, and again when that certificate is due for renewal.
   std::function<auth::KeyPair()> issue_serving_certificate;

@@ -25,9 +25,9 @@ class Catalog {
  public:
   struct ByKey {
     using is_transparent = void;
-    static const api::Key& Of(const api::Key& key) { return key; }
-    static const api::Key& Of(const api::ObjectPtr& object) { return object->key; }
-    bool operator()(const auto& a, const auto& b) const { return Of(a) < Of(b); }
+    bool operator()(const api::ObjectPtr& a, const api::ObjectPtr& b) const { return a->key < b->key; }
+    bool operator()(const api::ObjectPtr& a, const api::Key& b) const { return a->key < b; }
+    bool operator()(const api::Key& a, const api::ObjectPtr& b) const { return a < b->key; }
   };
   using Objects = std::set<api::ObjectPtr, ByKey>;
   using Range = std::ranges::subrange<Objects::const_iterator>;

@@ -57,8 +57,8 @@ std::string_view BrokenNameRule(const api::Kind& kind, const api::Key& key) {
   if (free_form) {
     // Bytes that are not UTF-8 would be stored as something else.
     const bool is_text = api::ParseJson(api::Serialize(Json(name))) == Json(name);
-    const bool fits = is_text &&
-        name.size() <= kMaxNameLength && !IsOneOf(name, {".", ".."}) &&
+    const bool fits =
+        is_text && name.size() <= kMaxNameLength && !IsOneOf(name, {".", ".."}) &&
         std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == '/' || c == '%'; });
     return fits ? "" : "must be at most 253 characters without '/' or '%', and not '.' or '..'";
   }

@@ -12,11 +12,13 @@ const std::string kBindings = kRbac + "/namespaces/default/rolebindings";
 const std::string kClusterBindings = kRbac + "/clusterrolebindings";
 const std::string kAccounts = "/api/v1/namespaces/default/serviceaccounts";
 const std::string kHubOnly = fmt::format("{}: 'true'", api::kHubOnly);
-constexpr std::string_view kReadMaps = R"({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]})";
+constexpr std::string_view kReadMaps =
+    R"({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]})";
 constexpr std::string_view kReadNodes = R"({"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]})";
 
 std::string Role(std::string_view name, std::string_view rule, std::string_view annotations = "") {
-  return fmt::format("{{metadata: {{name: '{}', annotations: {{{}}}}}, rules: [{}]}}", name, annotations, rule);
+  return fmt::format("{{metadata: {{name: '{}', annotations: {{{}}}}}, rules: [{}]}}", name, annotations,
+                     rule);
 }
 
 std::string Binding(std::string_view kind, std::string_view role, std::string_view annotations = "") {
@@ -68,7 +70,8 @@ TEST_F(Rights, OnlyAHubOnlyBindingCountsAndOnlyInItsNamespace) {
 }
 
 TEST_F(Rights, ARuleForANameAllowsThatNameAndNoCreate) {
-  Post(kRbac + "/clusterroles", Role("one", "{apiGroups: [''], resources: [configmaps], resourceNames: [a], verbs: [list, patch]}"));
+  Post(kRbac + "/clusterroles",
+       Role("one", "{apiGroups: [''], resources: [configmaps], resourceNames: [a], verbs: [list, patch]}"));
   Make(kMaps, "b");
   Grant(kBindings, "one");
   EXPECT_THAT(Get(kMaps), Is(403));
@@ -80,7 +83,8 @@ TEST_F(Rights, BuiltInRolesChangeOnlyByHubOnlyAggregation) {
   EXPECT_THAT(Patch(kRbac + "/clusterroles/view", "metadata: {annotations: null}"), Is(403));
   EXPECT_THAT(Delete(kRbac + "/clusterroles/view"), Is(403));
   Post(kRbac + "/clusterroles", Role("nodes", kReadNodes));
-  Patch(kRbac + "/clusterroles/nodes", "metadata: {labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}");
+  Patch(kRbac + "/clusterroles/nodes",
+        "metadata: {labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}");
   Grant(kClusterBindings, "edit");
   EXPECT_THAT(Get("/api/v1/nodes/n"), Is(403));
   user = admin;
@@ -91,15 +95,21 @@ TEST_F(Rights, BuiltInRolesChangeOnlyByHubOnlyAggregation) {
 
 TEST_F(Rights, NoRoleGrantsMoreThanItsAuthorHoldsInAnyMember) {
   Grant(kBindings, "admin");
-  const auto with = [&](const std::string& patch) { return Post(kRoles + "?dryRun=All", Role("r", kReadMaps, Overriding(patch))); };
+  const auto with = [&](const std::string& patch) {
+    return Post(kRoles + "?dryRun=All", Role("r", kReadMaps, Overriding(patch)));
+  };
   EXPECT_THAT(Post(kRoles, Role("r", kReadNodes)), Is(403, R"(get resource "nodes")"));
   EXPECT_THAT(Post(kRoles, Role("r", "{apiGroups: [''], resources: ['*'], verbs: [get]}")), Is(403));
   EXPECT_THAT(with(fmt::format(R"({{"rules": [{}]}})", kReadMaps)), Is(201));
   EXPECT_THAT(with(fmt::format(R"({{"rules": [{}]}})", kReadNodes)), Is(403));
   EXPECT_THAT(with(fmt::format(R"([{{"op": "add", "path": "/rules/-", "value": {}}}])", kReadMaps)), Is(201));
-  EXPECT_THAT(with(fmt::format(R"([{{"op": "add", "path": "/rules/-", "value": {}}}])", kReadNodes)), Is(403));
-  EXPECT_THAT(with(R"([{"op": "add", "path": "/rules/0/resources/-", "value": "nodes"}])"), Is(403, "escalate"));
-  EXPECT_THAT(with(R"j({"rules": [{"apiGroups": [""], "resources": ["$(cluster.name)"], "verbs": ["get"]}]})j"), Is(403));
+  EXPECT_THAT(with(fmt::format(R"([{{"op": "add", "path": "/rules/-", "value": {}}}])", kReadNodes)),
+              Is(403));
+  EXPECT_THAT(with(R"([{"op": "add", "path": "/rules/0/resources/-", "value": "nodes"}])"),
+              Is(403, "escalate"));
+  EXPECT_THAT(
+      with(R"j({"rules": [{"apiGroups": [""], "resources": ["$(cluster.name)"], "verbs": ["get"]}]})j"),
+      Is(403));
 }
 
 TEST_F(Rights, NoBindingGrantsMoreThanItsAuthorHoldsInAnyMember) {
@@ -116,10 +126,13 @@ TEST_F(Rights, NoBindingGrantsMoreThanItsAuthorHoldsInAnyMember) {
   for (const char* role : {"members-only", "system:plain", "hub", "eu", "overridden"})
     EXPECT_THAT(Post(kBindings, Binding("Role", role)), Is(403)) << role;
   EXPECT_THAT(Post(kBindings, Binding("Role", "plain", Overriding(R"({"subjects": []})"))), Is(201));
-  EXPECT_THAT(Post(kBindings, Binding("Role", "plain", Overriding(R"({"roleRef": {"name": "x"}})"))), Is(403, "roleRef"));
+  EXPECT_THAT(Post(kBindings, Binding("Role", "plain", Overriding(R"({"roleRef": {"name": "x"}})"))),
+              Is(403, "roleRef"));
 
   user = admin;
-  Post(kRbac + "/clusterroles", Role("binder", "{apiGroups: ['*'], resources: [roles], resourceNames: [members-only], verbs: [bind]}"));
+  Post(
+      kRbac + "/clusterroles",
+      Role("binder", "{apiGroups: ['*'], resources: [roles], resourceNames: [members-only], verbs: [bind]}"));
   Grant(kBindings, "binder");
   EXPECT_THAT(Post(kBindings, Binding("Role", "members-only")), Is(201));
 }
@@ -127,17 +140,20 @@ TEST_F(Rights, NoBindingGrantsMoreThanItsAuthorHoldsInAnyMember) {
 TEST_F(Rights, MemberCredentialsAreForMastersWhateverRbacSays) {
   const std::string secrets = "/api/v1/namespaces/federation-system/secrets";
   const std::string clusters = "/apis/federation/v1beta1/clusters";
-  const std::string spec = "spec: {serverAddressByClientCIDRs: [{serverAddress: 'https://a'}], secretRef: {name: oslo}}";
+  const std::string spec =
+      "spec: {serverAddressByClientCIDRs: [{serverAddress: 'https://a'}], secretRef: {name: oslo}}";
   Make(secrets, "oslo");
   Make(kSecrets, "mine");
   Post(clusters, "{metadata: {name: oslo}, " + spec + "}");
   Grant(kClusterBindings, "cluster-admin");
-  for (const Reply& reply : {Get(secrets), Get(secrets + "/oslo"), Get(secrets + "?watch=1"), Patch(secrets + "/oslo", "{}"),
-                             Delete(secrets), Delete(secrets + "/oslo"), Post(secrets, "metadata: {name: x}")})
+  for (const Reply& reply :
+       {Get(secrets), Get(secrets + "/oslo"), Get(secrets + "?watch=1"), Patch(secrets + "/oslo", "{}"),
+        Delete(secrets), Delete(secrets + "/oslo"), Post(secrets, "metadata: {name: x}")})
     EXPECT_THAT(reply, Is(403, "system:masters"));
   EXPECT_THAT(Get("/api/v1/secrets").Names(), ElementsAre("mine"));
   const Response watch = clock.Run(Start({.target = "/api/v1/secrets?watch=1"}));
-  EXPECT_THAT(clock.Run(watch.stream->Next()), testing::AllOf(HasSubstr("mine"), testing::Not(HasSubstr("oslo"))));
+  EXPECT_THAT(clock.Run(watch.stream->Next()),
+              testing::AllOf(HasSubstr("mine"), testing::Not(HasSubstr("oslo"))));
   EXPECT_THAT(Send({.target = secrets, .impersonate = admin}), Is(403, "impersonate"));
 
   EXPECT_THAT(Post(clusters, "{metadata: {name: twin}, " + spec + "}"), Is(403));
@@ -150,7 +166,9 @@ TEST_F(Rights, MemberCredentialsAreForMastersWhateverRbacSays) {
 TEST_F(Rights, ATokenEndsWithItsTimeOrItsAccount) {
   Make(kAccounts, "robot");
   Post(kBindings, Binding("ClusterRole", "view", kHubOnly));
-  const auto issue = [&](std::string_view spec) { return Post(kAccounts + "/robot/token", spec).Text({"status", "token"}); };
+  const auto issue = [&](std::string_view spec) {
+    return Post(kAccounts + "/robot/token", spec).Text({"status", "token"});
+  };
   const auto list = [&](const std::string& token) { return Send({.target = kMaps, .bearer_token = token}); };
   const std::string brief = issue("spec: {expirationSeconds: 600}");
   const std::string token = issue("{}");
@@ -170,9 +188,10 @@ TEST_F(Rights, ATokenEndsWithItsTimeOrItsAccount) {
 }
 
 TEST_F(Rights, AComputedResourceLearnsWhatItsCallerMayGet) {
-  server->AddComputed("/apis/federation/v1beta1/probes", [](const api::StringMap& query, const auto& may_get) {
-    return api::JsonObject{{"allowed", may_get(api::Key{query.at("resource"), "default", "a"})}};
-  });
+  server->AddComputed(
+      "/apis/federation/v1beta1/probes", [](const api::StringMap& query, const auto& may_get) {
+        return api::JsonObject{{"allowed", may_get(api::Key{query.at("resource"), "default", "a"})}};
+      });
   Grant(kBindings, "view");
   EXPECT_EQ(Get("/apis/federation/v1beta1/probes?resource=deployments.apps").At({"allowed"}), "true");
   EXPECT_EQ(Get("/apis/federation/v1beta1/probes?resource=secrets").At({"allowed"}), "false");

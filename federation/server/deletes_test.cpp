@@ -12,7 +12,8 @@ class Deletes : public ApiTest {
   // "NAME", or "NAME orphan".
   std::vector<std::string> Tombstones() {
     std::vector<std::string> names;
-    for (const auto& one : registry->Tombstones()) names.push_back(one.key.name + (one.orphan ? " orphan" : ""));
+    for (const auto& one : registry->Tombstones())
+      names.push_back(one.key.name + (one.orphan ? " orphan" : ""));
     return names;
   }
 
@@ -49,7 +50,8 @@ TEST_F(Deletes, RefuseOptionsThatDoNotHold) {
 TEST_F(Deletes, WaitForFinalizersAndRememberToOrphan) {
   Make(kMaps, "a", "finalizers: [example.com/hold]");
   EXPECT_NE(Delete(kMaps + "/a?propagationPolicy=Orphan").Text({"metadata", "deletionTimestamp"}), "");
-  EXPECT_THAT(Patch(kMaps + "/a", "metadata: {finalizers: [example.com/more]}"), Is(422, "no new finalizers"));
+  EXPECT_THAT(Patch(kMaps + "/a", "metadata: {finalizers: [example.com/more]}"),
+              Is(422, "no new finalizers"));
   EXPECT_THAT(Tombstones(), IsEmpty());
   Patch(kMaps + "/a", "[{op: remove, path: /metadata/finalizers/0}]", "json");
   EXPECT_THAT(Get(kMaps + "/a"), Is(404));
@@ -58,8 +60,10 @@ TEST_F(Deletes, WaitForFinalizersAndRememberToOrphan) {
 
 TEST_F(Deletes, InTheForegroundWaitForTheHub) {
   Make(kMaps, "a");
-  EXPECT_EQ(Delete(kMaps + "/a", "propagationPolicy: Foreground").At({"metadata", "finalizers"}), R"(["foregroundDeletion"])");
-  clock.Run(registry->Edit({"configmaps", "default", "a"}, [](api::Json& map) { api::Erase(map, {"metadata", "finalizers"}); }));
+  EXPECT_EQ(Delete(kMaps + "/a", "propagationPolicy: Foreground").At({"metadata", "finalizers"}),
+            R"(["foregroundDeletion"])");
+  clock.Run(registry->Edit({"configmaps", "default", "a"},
+                           [](api::Json& map) { api::Erase(map, {"metadata", "finalizers"}); }));
   EXPECT_THAT(Tombstones(), ElementsAre("a"));
 }
 

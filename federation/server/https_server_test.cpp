@@ -29,7 +29,9 @@ class RawClient {
     connected = BIO_do_connect(stream_.get()) == 1;
   }
 
-  void Write(std::string_view bytes) { BIO_write(stream_.get(), bytes.data(), static_cast<int>(bytes.size())); }
+  void Write(std::string_view bytes) {
+    BIO_write(stream_.get(), bytes.data(), static_cast<int>(bytes.size()));
+  }
   // Or until the server closes.
   std::string ReadUntil(std::string_view mark = "the end") {
     std::string text;
@@ -100,9 +102,13 @@ class Https : public testing::Test {
 
 TEST_F(Https, BelievesOnlyACurrentClientCertificateOfItsAuthority) {
   Serve([&] {
-    const auto list = [&](const std::optional<auth::KeyPair>& pair) { return RawClient(port, pair).Ask(Head("GET", kMaps)); };
-    EXPECT_THAT(list(Admin(authority, day)), testing::AllOf(StartsWith("HTTP/1.1 200"), Not(HasSubstr("Warning"))));
-    EXPECT_THAT(list(Admin(authority, {now - 9h, now + 1h})), HasSubstr("Warning: 299 - \"your client certificate expires"));
+    const auto list = [&](const std::optional<auth::KeyPair>& pair) {
+      return RawClient(port, pair).Ask(Head("GET", kMaps));
+    };
+    EXPECT_THAT(list(Admin(authority, day)),
+                testing::AllOf(StartsWith("HTTP/1.1 200"), Not(HasSubstr("Warning"))));
+    EXPECT_THAT(list(Admin(authority, {now - 9h, now + 1h})),
+                HasSubstr("Warning: 299 - \"your client certificate expires"));
     EXPECT_THAT(list(std::nullopt), StartsWith("HTTP/1.1 401"));
     EXPECT_THAT(list(Admin(auth::MakeAuthority("test", day), day)), StartsWith("HTTP/1.1 401"));
     EXPECT_THAT(list(Admin(authority, {now - 2h, now - 1h})), StartsWith("HTTP/1.1 401"));
@@ -113,7 +119,8 @@ TEST_F(Https, BelievesOnlyACurrentClientCertificateOfItsAuthority) {
 TEST_F(Https, RenewsItsCertificateWhileServing) {
   int issued = 0;
   options.issue_certificate = [&] {
-    return auth::IssueServerCertificate(authority, {"127.0.0.1"}, ++issued == 1 ? auth::Validity{now - 9h, now + 1h} : day);
+    return auth::IssueServerCertificate(authority, {"127.0.0.1"},
+                                        ++issued == 1 ? auth::Validity{now - 9h, now + 1h} : day);
   };
   Serve([&] {
     for (int i = 0; i < 2; ++i) EXPECT_THAT(Connect().Ask(Head("GET", kMaps)), StartsWith("HTTP/1.1 200"));
@@ -124,9 +131,11 @@ TEST_F(Https, RenewsItsCertificateWhileServing) {
 TEST_F(Https, ReadsChunkedAndPipelinedRequests) {
   Serve([&] {
     RawClient client = Connect();
-    EXPECT_THAT(client.Ask(Head("POST", kMaps, "Transfer-Encoding: chunked\r\nExpect: 100-continue\r\n"), "\r\n\r\n"),
-                StartsWith("HTTP/1.1 100"));
-    client.Write("c\r\n{\"metadata\":\r\nd\r\n{\"name\":\"a\"}}\r\n0\r\n\r\n" + Head("GET", kMaps, "Connection: close\r\n"));
+    EXPECT_THAT(
+        client.Ask(Head("POST", kMaps, "Transfer-Encoding: chunked\r\nExpect: 100-continue\r\n"), "\r\n\r\n"),
+        StartsWith("HTTP/1.1 100"));
+    client.Write("c\r\n{\"metadata\":\r\nd\r\n{\"name\":\"a\"}}\r\n0\r\n\r\n" +
+                 Head("GET", kMaps, "Connection: close\r\n"));
     EXPECT_THAT(client.ReadUntil(), testing::AllOf(StartsWith("HTTP/1.1 201"), HasSubstr("ConfigMapList")));
   });
 }
@@ -140,11 +149,13 @@ TEST_F(Https, RefusesWhatIsPastALimitWithoutReadingIt) {
     EXPECT_THAT(Connect().Ask(chunked + "1;" + std::string(100'000, 'x')), StartsWith("HTTP/1.1 431"));
     EXPECT_THAT(Connect().Ask(Head("GET", "/" + std::string(100'000, 'x'))), StartsWith("HTTP/1.1 431"));
     EXPECT_THAT(Connect().Ask("hello\r\n\r\n"), StartsWith("HTTP/1.1 400"));
-    EXPECT_THAT(RawClient(port, std::nullopt).Ask(Head("POST", kMaps, Length(9))), StartsWith("HTTP/1.1 401"));
+    EXPECT_THAT(RawClient(port, std::nullopt).Ask(Head("POST", kMaps, Length(9))),
+                StartsWith("HTTP/1.1 401"));
 
     RawClient slow = Connect();
     slow.Ask(Head("POST", kMaps, Length(kMaxBodyBytes) + "Expect: 100-continue\r\n"), "\r\n\r\n");
-    EXPECT_THAT(Connect().Ask(Head("POST", kMaps, Length(9))), testing::AllOf(StartsWith("HTTP/1.1 429"), HasSubstr("Retry-After: 1")));
+    EXPECT_THAT(Connect().Ask(Head("POST", kMaps, Length(9))),
+                testing::AllOf(StartsWith("HTTP/1.1 429"), HasSubstr("Retry-After: 1")));
   });
 }
 
@@ -170,7 +181,8 @@ TEST_F(Https, DropsAWatcherThatDoesNotReadAndKeepsAQuietOne) {
     RawClient writer = Connect();
     // More than the kernel's buffers hold.
     for (int i = 0; i < 12; ++i) {
-      const std::string map = R"({"metadata":{"generateName":"m"},"data":{"k":")" + std::string(1'000'000, 'x') + "\"}}";
+      const std::string map =
+          R"({"metadata":{"generateName":"m"},"data":{"k":")" + std::string(1'000'000, 'x') + "\"}}";
       writer.Ask(Head("POST", kMaps, Length(map.size())) + map, "x\"}}");
     }
     RawClient deaf = Connect();

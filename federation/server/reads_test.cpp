@@ -56,7 +56,8 @@ TEST_F(Reads, PagesShowOneRevisionWhateverIsWrittenMeanwhile) {
   std::mt19937 random(1);
   const auto churn = [&] {
     for (int i = 0; i < 10; ++i) {
-      const std::string path = fmt::format("/api/v1/namespaces/{}/configmaps/m{}", random() % 2 ? "default" : "kube-system", random() % 15);
+      const std::string path = fmt::format("/api/v1/namespaces/{}/configmaps/m{}",
+                                           random() % 2 ? "default" : "kube-system", random() % 15);
       if (random() % 3 == 0) {
         Delete(path);
       } else {
@@ -97,7 +98,8 @@ TEST_F(Reads, AWatchFollowsObjectsInAndOutOfItsSelector) {
 
 TEST_F(Reads, BookmarksEndTheInitialEventsAndKeepAQuietWatchCurrent) {
   Make(kMaps, "a");
-  Watch("sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan&timeoutSeconds=90");
+  Watch(
+      "sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan&timeoutSeconds=90");
   EXPECT_THAT(Events(), ElementsAre("ADDED a", "BOOKMARK "));
   EXPECT_EQ(last.Text({"object", "metadata", "annotations", "k8s.io/initial-events-end"}), "true");
   const Reply other = Make(kSecrets, "s");
@@ -133,7 +135,9 @@ TEST_F(Reads, AWatcherThatFallsBehindIsToldSoAndNotBufferedFor) {
 
 TEST_F(Reads, GiveOnlyMetadataOrATableWhenAsked) {
   const Reply made = Post(kMaps, R"({metadata: {name: a, annotations: {x: '}\"'}}, data: {k: v}})");
-  const auto as = [](std::string_view form) { return fmt::format("application/json;as={};g=meta.k8s.io;v=v1", form); };
+  const auto as = [](std::string_view form) {
+    return fmt::format("application/json;as={};g=meta.k8s.io;v=v1", form);
+  };
   const Reply list = Send({.target = kMaps, .accept = as("PartialObjectMetadataList")});
   EXPECT_EQ(list.Text({"kind"}), "PartialObjectMetadataList");
   EXPECT_THAT(Send({.target = kMaps, .accept = as("PartialObjectMetadata")}), Is(406));
@@ -141,7 +145,8 @@ TEST_F(Reads, GiveOnlyMetadataOrATableWhenAsked) {
   EXPECT_THAT(Events(), ElementsAre("ADDED a"));
   EXPECT_EQ(last.At({"object", "metadata"}), made.At({"metadata"}));
   EXPECT_EQ(last.At({"object", "data"}), "");
-  EXPECT_THAT(Send({.target = kMaps + "/a", .accept = as("Table")}).At({"rows"}), HasSubstr(R"("cells":["a")"));
+  EXPECT_THAT(Send({.target = kMaps + "/a", .accept = as("Table")}).At({"rows"}),
+              HasSubstr(R"("cells":["a")"));
 }
 
 }  // namespace

@@ -47,11 +47,15 @@ struct Reply {
       names.emplace_back(api::StringAt(item, {"metadata", "name"}));
     return names;
   }
-  friend std::ostream& operator<<(std::ostream& out, const Reply& reply) { return out << api::Serialize(reply.body); }
+  friend std::ostream& operator<<(std::ostream& out, const Reply& reply) {
+    return out << api::Serialize(reply.body);
+  }
 };
 
 MATCHER_P(Is, code, "") { return arg.code == code; }
-MATCHER_P2(Is, code, words, "") { return arg.code == code && arg.Text({"message"}).find(words) != std::string::npos; }
+MATCHER_P2(Is, code, words, "") {
+  return arg.code == code && arg.Text({"message"}).find(words) != std::string::npos;
+}
 
 // A MemoryStore whose disk can be full.
 class FillableStore final : public store::Store {
@@ -110,7 +114,8 @@ class ApiTest : public testing::Test {
   Reply Delete(const std::string& target, const std::string& options = "") {
     return Send({.method = "DELETE", .target = target, .body = options});
   }
-  static Request PatchRequest(const std::string& target, std::string_view body, std::string_view type = "merge") {
+  static Request PatchRequest(const std::string& target, std::string_view body,
+                              std::string_view type = "merge") {
     return {.method = "PATCH",
             .target = target,
             .content_type = fmt::format("application/{}-patch+json", type),
