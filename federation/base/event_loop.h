@@ -6,7 +6,7 @@
 #include "federation/base/scheduler.h"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming): the name is Asio's.
 }
 
 namespace kubefed::base {
