@@ -12,6 +12,7 @@
 #include "federation/store/sqlite_store.h"
 #include "sync/cluster_facts.h"
 #include "sync/controller.h"
+#include "sync/kind_learner.h"
 #include "sync/token_renewal.h"
 
 namespace kubefed::cli {
@@ -46,15 +47,20 @@ void ServeHub(const HubSettings& settings, const std::function<void(uint16_t por
   store::EncryptedStore store(file, settings.encryption_keys);
   registry::Registry registry(store, loop);
   loop.Run(registry.Open());
+  // Before the controller, which needs the kinds of the stored objects.
+  sync::LearntKinds learnt(registry, loop);
   const sync::Controller controller(registry, loop, client::CurlConnector(loop),
                                     {.uid = settings.federation_uid, .digest_key = settings.digest_key});
   const sync::Members members = [&] { return controller.ListMembers(); };
   sync::TokenRenewal renewal(registry, loop, client::CurlConnector(loop), members);
+  sync::KindLearner learner(registry, loop, client::CurlConnector(loop), members, learnt);
   sync::ClusterFacts facts(registry, loop, client::CurlConnector(loop), members);
 
-  server::Api handler(
-      registry, loop,
-      {.token_signing_key = settings.token_signing_key, .audit = OpenAuditLog(settings.audit_log_path)});
+  server::Api handler(registry, loop,
+                      {.token_signing_key = settings.token_signing_key,
+                       .audit = OpenAuditLog(settings.audit_log_path),
+                       .refresh_kinds = std::bind_front(&sync::KindLearner::Refresh, &learner),
+                       .fetch_openapi = std::bind_front(&sync::KindLearner::FetchOpenApi, &learner)});
   handler.AddComputed(std::string(api::kDeliveriesPath),
                       [&](const api::StringMap& query, const auto& may_get) {
                         return api::ToJson(controller.Deliveries(query, may_get));

@@ -7,14 +7,11 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/reflect.h"
 #include "federation/api/schema.h"
 #include "federation/api/structure.h"
 #include "selectors/syntax.h"
 
 namespace kubefed::api {
-
-BOOST_DESCRIBE_STRUCT(PrinterColumn, (), (name, type, json_path, description, priority))
 
 namespace {
 
@@ -200,12 +197,16 @@ Kind KindOfResource(std::string_view group, std::string_view version, const Json
   return kind;
 }
 
-std::shared_ptr<const Schema> InlineSchema(const Kind& kind, Json schema) {
+void AddObjectFields(Json& schema) {
   Ensure(schema, {"type"}) = "object";
   Ensure(schema, {"properties", "apiVersion", "type"}) = "string";
   Ensure(schema, {"properties", "kind", "type"}) = "string";
   const JsonObject reference = {{"$ref", fmt::format("{}{}", kReferencePrefix, kObjectMetaDefinition)}};
   Ensure(schema, {"properties", "metadata"}).emplace_object()["allOf"].emplace_array().push_back(reference);
+}
+
+std::shared_ptr<const Schema> InlineSchema(const Kind& kind, Json schema) {
+  AddObjectFields(schema);
   // As Kubernetes names them: com.example.v1.Widget.
   std::string name = kind.version + "." + kind.name;
   for (const std::string& part : SplitAtDots(kind.group)) name.insert(0, part + ".");

@@ -46,7 +46,7 @@ Shape ShapeOf(const Json& schema, const Type& type) {
   using enum Shape;
   const std::string_view name = StringAt(schema, {"type"});
   const std::string_view format = StringAt(schema, {"format"});
-  if (type.name.ends_with(".resource.Quantity")) return kQuantity;
+  if (type.native && type.name.ends_with(".resource.Quantity")) return kQuantity;
   if (format == "int-or-string" || BoolAt(schema, {"x-kubernetes-int-or-string"})) return kIntOrString;
   if (name == "string") return format == "byte" ? kBytes : format == "date-time" ? kTime : kString;
   if (name == "integer") return format == "int32" ? kInt32 : kInt64;
@@ -136,8 +136,8 @@ class Compiler {
       type.element = Inner(*items, type.native);
     ReadStrategies(type, schema);
     // Opaque to Go, which keeps its text.
-    if (type.name.ends_with(".RawExtension") || type.name.ends_with(".FieldsV1") ||
-        type.name.ends_with(".JSON")) {
+    if (type.native && (type.name.ends_with(".RawExtension") || type.name.ends_with(".FieldsV1") ||
+        type.name.ends_with(".JSON"))) {
       type.shape = Shape::kAny;
       type.atomic = true;
     }

@@ -136,6 +136,9 @@ class Api::Handler {
     if (route.verb == "get" && route.path == "/version") co_return JsonResponse(VersionInfo());
     call.user = identity_.Actor(call.request);
     if (call.request.body.size() > kMaxBodyBytes) throw BodyTooLarge();
+    if (options_.refresh_kinds && SeeksKinds(route)) co_await options_.refresh_kinds();
+    if (options_.fetch_openapi && WantsDescriptions(call.request, route))
+      co_return co_await ServeDescribed(registry_.Kinds().All(), route, options_.fetch_openapi);
     if (route.plural.empty() || computed_.contains(route.path)) co_return ServePath(call);
     if (Identity::IsSelfReview(route))
       co_return JsonResponse(identity_.Review(route, call.user, Body(call)), 201);
@@ -158,6 +161,12 @@ class Api::Handler {
     if (route.verb == "delete") co_return co_await Delete(call, view);
     if (route.verb == "deletecollection") co_return co_await DeleteCollection(call, view);
     co_return co_await Put(call, view);
+  }
+
+  [[nodiscard]] bool SeeksKinds(const Route& route) const {
+    if (route.plural.empty()) return IsOneOf(route.path, {"/apis", "/openapi/v3"});
+    return !registry_.FindKind(route.ApiVersion(), route.Resource()) && !computed_.contains(route.path) &&
+           !Identity::IsSelfReview(route);
   }
 
   [[nodiscard]] Response Health(const Route& route) const {

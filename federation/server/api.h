@@ -19,6 +19,10 @@ struct ApiOptions {
   std::string token_signing_key;
   // Gets a line of JSON for each write.
   std::function<void(std::string_view line)> audit;
+  // Awaited when a client may be looking for a kind or a field that the members have just gained.
+  std::function<base::Task<>()> refresh_kinds;
+  // A member's document at /openapi/v3/PATH, or null. It has the descriptions that the hub does not keep.
+  std::function<base::Task<api::Json>(std::string path)> fetch_openapi;
   size_t max_requests_in_flight = 1000;
 };
 
@@ -34,7 +38,7 @@ class Api {
   // Whose request it is, if anyone's. The body is not needed.
   [[nodiscard]] std::optional<auth::User> Authenticate(const Request& request) const;
 
-  // Never throws. It suspends only to write. Destroy its Tasks before the Api.
+  // Never throws. It suspends only to write or to ask members about kinds. Destroy its Tasks before the Api.
   base::Task<Response> Handle(Request request);
 
   // For shutting down: ends every watch, and makes /readyz fail.

@@ -1,5 +1,6 @@
 #include "federation/server/documents.h"
 
+#include "federation/api/lesson.h"
 #include "federation/server/discovery.h"
 #include "federation/server/openapi.h"
 
@@ -42,6 +43,21 @@ Response ServeDocument(const std::vector<api::KindPtr>& kinds, const Request& re
             .body = api::Serialize(AggregatedDiscovery(kinds, path))};
   }
   return Found(LegacyDiscovery(kinds, path));
+}
+
+bool WantsDescriptions(const Request& request, const Route& route) {
+  return request.method == "GET" && request.kubectl_command == "kubectl explain" && route.path.starts_with(kOpenApiV3);
+}
+
+// It has no ETag, since the descriptions can change while the hash does not.
+base::Task<Response> ServeDescribed(const std::vector<api::KindPtr>& kinds, const Route& route,
+                                    const std::function<base::Task<api::Json>(std::string)>& fetch) {
+  const std::string path = route.path.substr(kOpenApiV3.size());
+  std::optional<api::Json> document = OpenApiDocument(kinds, path);
+  if (!document) throw NoSuchPath();
+  const api::Json described = co_await fetch(path);
+  api::CopyDescriptions(described, *document);
+  co_return JsonResponse(*document);
 }
 
 // Charts compare this with their kubeVersion, so it is that of the built-in kinds, with no pre-release part.

@@ -26,6 +26,7 @@ struct Request {
   std::string bearer_token;
   std::optional<auth::User> impersonate;  // From the Impersonate-User and Impersonate-Group headers.
   std::string if_none_match;
+  std::string kubectl_command;
 };
 
 // The body of a watch. Destroy it before the Api that made it.
