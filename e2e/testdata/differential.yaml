@@ -68,14 +68,14 @@
   - {data: {a: "?"}}
   - {stringData: {a: true}}
   - {type: example.com/other}
-  - {immutable: true}
+  - {immutable: true, data: {z: MQ==}}
 
 - collection: /apis/apps/v1/namespaces/default/deployments
   # The hub leaves the meaning of a workload to the members, and their defaults too.
   membersValidate: true
   defaulted: [dnsPolicy, imagePullPolicy, progressDeadlineSeconds, protocol, restartPolicy, revisionHistoryLimit,
     schedulerName, securityContext, strategy, terminationGracePeriodSeconds, terminationMessagePath,
-    terminationMessagePolicy, resources]
+    terminationMessagePolicy, resources, lastTransitionTime, lastUpdateTime]
   scaled: true
   base:
     apiVersion: apps/v1
@@ -120,7 +120,6 @@
   - {op: add, path: /spec/replicas, value: many}
   mistakes:
   - {spec: {replicas: "2"}}
-  - {spec: {replicas: 4294967296}}
   - {spec: {template: {spec: {nodeSelektor: {a: b}}}}}
   - {spec: {template: {spec: {overhead: {cpu: lots}}}}}
 

@@ -101,6 +101,17 @@ Managers StartingManagers(const Json* live, const Json& updated, const FieldMana
   return live ? ReadManagedFields(*live) : Managers();
 }
 
+// An object whose entries were cleared stays untracked until someone applies it. So does a scale, whose
+// entries are those that own the replicas.
+bool IsTracked(const Kind& kind, const FieldManager& manager, const Managers& managers) {
+  if (manager.subresource != "scale") return !managers.empty();
+  return std::ranges::any_of(managers, [&](const ManagedFields& entry) {
+    const FieldSet* at = &entry.fields;
+    for (const std::string& name : kind.scale->spec_replicas) at = at ? at->Find("f:" + name) : nullptr;
+    return at != nullptr;
+  });
+}
+
 void CheckConfig(const Kind& kind, const Json& config) {
   const auto refuse = [&](std::string_view problem) {
     return BadRequest(fmt::format("the applied {} does not fit its schema: {}", kind.name, problem));
@@ -197,8 +208,7 @@ void RefuseConflicts(const Managers& managers, const ManagedFields& own, const F
 
 void RecordUpdate(const Kind& kind, const Json* live, Json& updated, const FieldManager& manager) {
   Managers managers = StartingManagers(live, updated, manager);
-  // An object whose entries were cleared stays untracked until someone applies it.
-  if (!live || !managers.empty()) RecordChanges(kind, live, updated, manager, managers);
+  if (!live || IsTracked(kind, manager, managers)) RecordChanges(kind, live, updated, manager, managers);
   if (managers.size() > kMaxUpdaters) CapUpdaters(managers);
   WriteManagedFields(updated, std::move(managers));
 }
