@@ -4,6 +4,7 @@ project(kubefed VERSION 0.1.0 LANGUAGES CXX)
 option(KUBEFED_TESTS "Build the tests and the benchmark" OFF)
 option(KUBEFED_WERROR "Treat warnings as errors" OFF)
 option(KUBEFED_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KUBEFED_FUZZ "Build the fuzzers, with clang" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/folder.cmake)

@@ -4,7 +4,7 @@ CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/
 COMPILE = cmake --build $(BUILD) --parallel $(shell nproc)
 CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: build package test sanitize demo demo-stop bench soak lint format clean configure-tests
+.PHONY: build package test sanitize fuzz demo demo-stop bench soak lint format clean configure-tests
 
 build:
 	@hack/packages.sh build
@@ -29,6 +29,14 @@ sanitize: override CMAKE_FLAGS += -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON
 sanitize: configure-tests
 	$(COMPILE) --target unit_tests crud_test
 	$(CTEST) --label-regex 'unit|crud'
+
+FUZZ_SECONDS ?= 60
+fuzz: override BUILD := $(BUILD)/fuzz
+fuzz:
+	@hack/packages.sh build fuzz
+	$(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON -DKUBEFED_FUZZ=ON
+	$(COMPILE) --target fuzzers
+	@hack/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
 
 demo: build
 	@hack/packages.sh clusters

@@ -24,6 +24,11 @@ if(KUBEFED_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(KUBEFED_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_custom_target(fuzzers)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Paths relative to the checkout let every clone share one cache.

@@ -7,7 +7,7 @@
 #include "federation/base/log.h"
 #include "federation/client/call.h"
 #include "federation/client/paths.h"
-#include "federation/registry/kind_table.h"
+#include "federation/registry/registry.h"
 
 namespace kubefed::sync {
 namespace {
@@ -171,8 +171,9 @@ base::Task<> KindLearner::ReadIndex(Survey& survey) {
 base::Task<std::shared_ptr<const KindLearner::Offer>> KindLearner::Study(Survey& survey,
                                                                          std::string api_version) {
   const auto offer = std::make_shared<Offer>();
+  const bool built_in = IsBuiltInVersion(api_version);
   // These documents are large, and only a newer Kubernetes adds to them.
-  if (IsBuiltInVersion(api_version)) {
+  if (built_in) {
     if (survey.version.is_null()) survey.version = co_await Read(*survey.transport, "/version");
     if (!IsNewer(survey.version)) co_return offer;
   }
@@ -186,7 +187,7 @@ base::Task<std::shared_ptr<const KindLearner::Offer>> KindLearner::Study(Survey&
   }
   if (kinds.empty()) co_return offer;
   for (api::Kind& kind : kinds) {
-    if (registry_.Kinds().IsBuiltIn(kind.Resource())) continue;
+    if (built_in) break;
     const api::Key key = {.resource = std::string(api::kDefinitions), .name = kind.Resource()};
     client::Request request = {.target = client::PathOf("apiextensions.k8s.io/v1", key), .timeout = 15s};
     const client::Response definition = co_await survey.transport->Send(std::move(request));

@@ -119,6 +119,13 @@ TEST(RecordUpdate, CapsTheEntriesAndLetsAClientClearThem) {
   EXPECT_THAT(map.Applies("a", "{data: {a: w}}").message, testing::HasSubstr("before-first-apply"));
 }
 
+TEST(Apply, LimitsTheNumberOfManagers) {
+  Shared map(BuiltIn("ConfigMap"));
+  for (int i = 0; i < 128; ++i) ASSERT_EQ(map.Applies(std::to_string(i), "{data: {a: b}}").code, 0);
+  EXPECT_EQ(map.Applies("one more", "{data: {a: b}}").code, 413);
+  EXPECT_EQ(map.Applies("0", "{data: {a: b, c: d}}").code, 0);
+}
+
 TEST(AppliedFields, AreWhatAServerRecords) {
   const Json config =
       ParseYaml(R"({apiVersion: v1, kind: Pod, metadata: {name: p, finalizers: [f]}, status: {phase: x},

@@ -106,5 +106,11 @@ TEST(StrategicMergePatch, FollowsEveryDirective) {
   EXPECT_EQ(FailureOf([] { return StrategicMergePatch(*Widget(), JsonObject(), JsonObject()); }).code, 415);
 }
 
+TEST(StrategicMergePatch, BoundsRepeatsOfOneItem) {
+  Json patch;
+  Ensure(patch, {"spec", "containers"}) = JsonArray(40, ParseYaml("{name: a}"));
+  EXPECT_EQ(FailureOf([&] { return StrategicMergePatch(BuiltIn("Pod"), patch, patch); }).code, 400);
+}
+
 }  // namespace
 }  // namespace kubefed::api

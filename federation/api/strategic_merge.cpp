@@ -16,6 +16,9 @@ constexpr std::string_view kRetainKeys = "$retainKeys";
 constexpr std::string_view kSetOrder = "$setElementOrder/";
 constexpr std::string_view kDeleteValues = "$deleteFromPrimitiveList/";
 
+// Each repeat goes through the whole item again.
+constexpr size_t kMaxRepeats = 32;
+
 StatusError BadPatch(std::string_view problem) {
   return BadRequest(fmt::format("invalid strategic merge patch: {}", problem));
 }
@@ -127,10 +130,12 @@ void MergeList(const Type& list, JsonArray& items, const JsonArray& patch) {
   const Positions old = PositionsIn(list, items);
   Positions positions = old;
   Positions wanted;
-  for (const Json& item : patch) {
+ std::unordered_map<std::string, size_t> repeats;
+ for (const Json& item : patch) {
     if (Find(item, {kDirective})) continue;
     const std::string identity = PatchIdentity(list, item);
-    wanted.emplace(identity, wanted.size());
+    if (!wanted.emplace(identity, wanted.size()).second && ++repeats[identity] > kMaxRepeats)
+      throw BadPatch(fmt::format("a list repeats one item more than {} times", kMaxRepeats));
     const auto [position, added] = positions.emplace(identity, items.size());
     if (added) items.emplace_back(nullptr);
     MergeValue(list.Item(), items[position->second], item);

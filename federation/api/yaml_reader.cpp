@@ -87,9 +87,10 @@ class Reader {
       throw Error(fmt::format("nested more than {} deep", kMaxNesting));
   }
 
-  Json Copy(const Json& value) {
-    copied_ += Footprint(value);
-    if (copied_ > kMaxCopiedBytes) throw Error("aliases expand to too much");
+  void Charge(size_t bytes) {
+ copied_ += bytes; if (copied_ > kMaxCopiedBytes) throw Error("aliases and merges expand to too much"); }
+
+ Json Copy(const Json& value) { Charge(Footprint(value));
     return value;
   }
 
@@ -150,13 +151,14 @@ class Reader {
   }
 
   // A merge overrides the keys written before it. In a list, the earlier mapping wins.
-  void Merge(JsonObject& object, Json source, std::unordered_set<std::string>& merged) const {
+  void Merge(JsonObject& object, Json source, std::unordered_set<std::string>& merged) {
     JsonArray sources = source.is_array() ? std::move(source.get_array()) : JsonArray();
     if (!source.is_array()) sources.push_back(std::move(source));
     for (auto at = sources.rbegin(); at != sources.rend(); ++at) {
       if (!at->is_object()) throw Error("<< takes a mapping or a list of mappings");
       for (auto& entry : at->get_object()) {
-        object.insert_or_assign(entry.key(), std::move(entry.value()));
+        Charge(sizeof(Json) + entry.key().size());
+object.insert_or_assign(entry.key(), std::move(entry.value()));
         merged.emplace(entry.key());
       }
     }
