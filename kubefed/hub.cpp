@@ -10,6 +10,7 @@
 #include "federation/server/https_server.h"
 #include "federation/store/encrypted_store.h"
 #include "federation/store/sqlite_store.h"
+#include "kubefed/insight.h"
 #include "sync/cluster_facts.h"
 #include "sync/controller.h"
 #include "sync/kind_learner.h"
@@ -61,10 +62,7 @@ void ServeHub(const HubSettings& settings, const std::function<void(uint16_t por
                        .audit = OpenAuditLog(settings.audit_log_path),
                        .refresh_kinds = std::bind_front(&sync::KindLearner::Refresh, &learner),
                        .fetch_openapi = std::bind_front(&sync::KindLearner::FetchOpenApi, &learner)});
-  handler.AddComputed(std::string(api::kDeliveriesPath),
-                      [&](const api::StringMap& query, const auto& may_get) {
-                        return api::ToJson(controller.Deliveries(query, may_get));
-                      });
+  const Insight insight(handler, registry, loop, controller);
   server::HttpsServer https(loop, handler,
                             {.host = settings.listen_host,
                              .port = settings.listen_port,

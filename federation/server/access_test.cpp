@@ -188,13 +188,32 @@ TEST_F(Rights, ATokenEndsWithItsTimeOrItsAccount) {
 }
 
 TEST_F(Rights, AComputedResourceLearnsWhatItsCallerMayGet) {
-  server->AddComputed(
-      "/apis/federation/v1beta1/probes", [](const api::StringMap& query, const auto& may_get) {
-        return api::JsonObject{{"allowed", may_get(api::Key{query.at("resource"), "default", "a"})}};
-      });
+  server->AddComputed("GET", "/apis/federation/v1beta1/probes",
+                      [](const registry::Inquiry& inquiry) -> base::Task<api::Json> {
+                        co_return api::JsonObject{
+                            {"allowed", inquiry.may_get({inquiry.Parameter("resource"), "default", "a"})}};
+                      });
   Grant(kBindings, "view");
   EXPECT_EQ(Get("/apis/federation/v1beta1/probes?resource=deployments.apps").At({"allowed"}), "true");
   EXPECT_EQ(Get("/apis/federation/v1beta1/probes?resource=secrets").At({"allowed"}), "false");
+}
+
+TEST_F(Rights, MetricsTakeARuleForTheirPath) {
+  Grant(kClusterBindings, "admin");
+  EXPECT_THAT(Get("/metrics"), Is(403, "cannot get path"));
+  EXPECT_THAT(Finish(server->Handle({.target = "/metrics"})), Is(401));
+  user = admin;
+  Post(kRbac + "/clusterroles",
+       Role("scraper", R"({"nonResourceURLs": ["/metrics"], "verbs": ["get"]})", kHubOnly));
+  Grant(kClusterBindings, "scraper");
+  Get("/apis/made.up/v1/things");
+  Get(kMaps);
+
+  base::Task<Response> scrape = server->Handle({.target = "/metrics", .user = alice});
+  ASSERT_TRUE(scrape.Done());
+  const std::string page = scrape.Get().body;
+  EXPECT_THAT(page, HasSubstr(R"(kubefed_requests_total{verb="list",resource="configmaps",code="200"} 1)"));
+  EXPECT_THAT(page, HasSubstr(R"(kubefed_requests_total{verb="list",resource="",code="404"} 1)"));
 }
 
 TEST_F(Rights, EachWriteLeavesAnAuditLineWithoutItsContent) {

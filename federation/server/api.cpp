@@ -10,12 +10,20 @@
 #include "federation/server/documents.h"
 #include "federation/server/identity.h"
 #include "federation/server/listing.h"
+#include "federation/server/request_metrics.h"
 #include "federation/server/watch.h"
 
 namespace kubefed::server {
 namespace {
 
 using registry::IsOneOf;
+
+constexpr std::string_view kMetricsPath = "/metrics";
+
+struct Computed {
+  std::string method;
+  ComputedResource resource;
+};
 
 // One request, with what has been worked out about it so far.
 struct Call {
@@ -103,6 +111,7 @@ class Api::Handler {
 
   base::Task<Response> Handle(Request request) {
     Call call = {.request = std::move(request)};
+    const base::Instant start = scheduler_.Now();
     // Now, since a request may delete the account that makes it.
     const std::optional<auth::User> caller = identity_.Authenticate(call.request);
     Response response;
@@ -115,6 +124,7 @@ class Api::Handler {
       base::LogError("{} {} failed: {}", call.request.method, call.route.path, error.what());
       response = FailureResponse({.reason = "InternalError", .message = "the hub failed; its log says why"});
     }
+    requests_.Count(call.route.verb, call.key.resource, response.code, scheduler_.Now() - start);
     if (options_.audit && caller && !call.route.plural.empty() && !IsRead(call.route) &&
         !Identity::IsSelfReview(call.route))
       options_.audit(AuditLine(call, *caller, response.code, scheduler_.Today()));
@@ -139,7 +149,7 @@ class Api::Handler {
     if (options_.refresh_kinds && SeeksKinds(route)) co_await options_.refresh_kinds();
     if (options_.fetch_openapi && WantsDescriptions(call.request, route))
       co_return co_await ServeDescribed(registry_.Kinds().All(), route, options_.fetch_openapi);
-    if (route.plural.empty() || computed_.contains(route.path)) co_return ServePath(call);
+    if (route.plural.empty() || computed_.contains(route.path)) co_return co_await ServePath(call);
     if (Identity::IsSelfReview(route))
       co_return JsonResponse(identity_.Review(route, call.user, Body(call)), 201);
 
@@ -180,17 +190,39 @@ class Api::Handler {
     return ReadBody(call.request, notes);
   }
 
-  Response ServePath(const Call& call) {
-    if (call.request.method != "GET") throw MethodNotAllowed("this path can only be read");
+  base::Task<Response> ServePath(Call& call) {
     const auto computed = computed_.find(call.route.path);
-    if (computed == computed_.end()) return ServeDocument(registry_.Kinds().All(), call.request, call.route);
-    return JsonResponse(computed->second(call.route.query, [&](const api::Key& key) {
+    const std::string_view method =
+        computed == computed_.end() ? std::string_view("GET") : computed->second.method;
+    if (call.request.method != method) throw MethodNotAllowed(fmt::format("this path takes only {}", method));
+    if (call.route.path == kMetricsPath) co_return co_await Metrics(call);
+    if (computed == computed_.end())
+      co_return ServeDocument(registry_.Kinds().All(), call.request, call.route);
+
+    call.dry_run = true;
+    call.key.resource = call.route.Resource();
+    const auto may_get = [&](const api::Key& key) {
       return registry_.Rights().Allows(call.user, {.verb = "get",
                                                    .group = registry::GroupOf(key.resource),
                                                    .resource = registry::PluralOf(key.resource),
                                                    .ns = key.resource == api::kNamespaces ? key.name : key.ns,
                                                    .name = key.name});
-    }));
+    };
+    const registry::Inquiry inquiry = {.query = call.route.query,
+                                       .body = method == "POST" ? Body(call) : api::Json(),
+                                       .user = call.user,
+                                       .scope = call.route.scope,
+                                       .may_get = may_get};
+    co_return JsonResponse(co_await computed->second.resource(inquiry));
+  }
+
+  base::Task<Response> Metrics(const Call& call) {
+    if (!registry_.Rights().Allows(call.user, {.verb = "get", .path = kMetricsPath}))
+      throw api::Forbidden(fmt::format(R"(User "{}" cannot get path "{}")", call.user.name, kMetricsPath));
+    base::Exposition page;
+    requests_.WriteTo(page);
+    for (const MetricsSource& source : metrics_sources_) co_await source(page);
+    co_return Response{.content_type = std::string(base::Exposition::kContentType), .body = page.Text()};
   }
 
   Response ListOrWatch(Call& call) {
@@ -267,7 +299,9 @@ class Api::Handler {
   base::Scheduler& scheduler_;
   ApiOptions options_;
   Identity identity_;
-  std::map<std::string, ComputedResource> computed_;
+  std::map<std::string, Computed> computed_;
+  std::vector<MetricsSource> metrics_sources_;
+  RequestMetrics requests_;
   // Each write under way holds a copy. Reads are answered at once, so they are never in flight.
   std::shared_ptr<int> writes_ = std::make_shared<int>();
   bool draining_ = false;
@@ -278,9 +312,11 @@ Api::Api(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions op
     : handler_(std::make_unique<Handler>(registry, scheduler, std::move(options))) {}
 Api::~Api() = default;
 
-void Api::AddComputed(std::string path, ComputedResource resource) {
-  handler_->computed_[std::move(path)] = std::move(resource);
+void Api::AddComputed(std::string method, std::string path, ComputedResource resource) {
+  handler_->computed_[std::move(path)] = {std::move(method), std::move(resource)};
 }
+
+void Api::AddMetrics(MetricsSource source) { handler_->metrics_sources_.push_back(std::move(source)); }
 
 std::optional<auth::User> Api::Authenticate(const Request& request) const {
   return handler_->identity_.Authenticate(request);

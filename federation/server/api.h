@@ -4,15 +4,18 @@
 #include <memory>
 #include <string>
 
+#include "federation/base/metrics.h"
 #include "federation/base/scheduler.h"
+#include "federation/registry/inquiry.h"
 #include "federation/registry/registry.h"
 #include "federation/server/http.h"
 
 namespace kubefed::server {
 
-// Answers a GET from any authenticated user, and shows only what `may_get` allows. May throw StatusError.
-using ComputedResource = std::function<api::Json(const api::StringMap& query,
-                                                 const std::function<bool(const api::Key&)>& may_get)>;
+// Answers any authenticated user, and writes nothing. It may throw StatusError. The inquiry outlives the
+// Task.
+using ComputedResource = std::function<base::Task<api::Json>(const registry::Inquiry&)>;
+using MetricsSource = std::function<base::Task<>(base::Exposition&)>;
 
 struct ApiOptions {
   // Signs service-account tokens. Empty: none is issued or accepted.
@@ -33,12 +36,14 @@ class Api {
   ~Api();
 
   // `path` is whole: "/apis/federation/v1beta1/deliveries".
-  void AddComputed(std::string path, ComputedResource resource);
+  void AddComputed(std::string method, std::string path, ComputedResource resource);
+  // Adds to /metrics.
+  void AddMetrics(MetricsSource source);
 
   // Whose request it is, if anyone's. The body is not needed.
   [[nodiscard]] std::optional<auth::User> Authenticate(const Request& request) const;
 
-  // Never throws. It suspends only to write or to ask members about kinds. Destroy its Tasks before the Api.
+  // Never throws. It suspends only to write, compute or ask members. Destroy its Tasks before the Api.
   base::Task<Response> Handle(Request request);
 
   // For shutting down: ends every watch, and makes /readyz fail.
