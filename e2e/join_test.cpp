@@ -171,6 +171,12 @@ TEST_F(Join, SaysWhatItWaitedForWhenTheHubCannotReachTheMember) {
       AllOf(HasSubstr("timed out after 1s500ms"), HasSubstr("connect"), HasSubstr("--server-address")));
   fed.Kubefed({"join", "oslo", "--server-address", oslo.Endpoint().server});
   ExpectSyncing();
+
+  // That it was ready at the old address says nothing of a new one, even one that is slow to fail.
+  FaultProxy silent(oslo.Endpoint());
+  silent.Hang();
+  EXPECT_THAT(Refusal({"join", "oslo", "--server-address", silent.Endpoint().server, "--timeout", "1s"}),
+              HasSubstr("timed out"));
 }
 
 // Both the hub and the member are behind proxies, so that a command can be killed after any write to either.

@@ -1,5 +1,6 @@
 #include "kubefed/data_folder.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -69,6 +70,8 @@ FederationConfig ParseConfig(std::string_view text) {
 bool IsUnfinishedWrite(const fs::path& file) {
   return file.filename().string().find(base::kUnfinishedSuffix) != std::string::npos;
 }
+
+bool IsLeftover(const fs::path& file) { return file.filename() == kLockFile || IsUnfinishedWrite(file); }
 
 std::shared_ptr<std::FILE> Open(const fs::path& path, const char* mode) {
   std::FILE* file = std::fopen(path.c_str(), mode);
@@ -159,7 +162,7 @@ void DataFolder::CheckUsable() const {
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const std::string name = entry.path().filename();
     // What a file system starts with, and what a killed first write leaves.
-    if (name != "lost+found" && name != kLockFile && !IsUnfinishedWrite(entry))
+    if (name != "lost+found" && !IsLeftover(entry))
       throw std::runtime_error(fmt::format("{} holds {} but no {}; give an empty or new folder as --data-dir",
                                            path_.string(), name, kConfigFile));
   }
@@ -191,6 +194,7 @@ void DataFolder::Save(const store::Keyring& keys) const {
 }
 
 bool DataFolder::Remove() const {
+  if (!fs::is_directory(path_)) return !fs::exists(path_);
   if (const auto config = FindConfig()) {
     const auto lock = Lock();
     Empty(*config);
@@ -198,9 +202,12 @@ bool DataFolder::Remove() const {
     for (int number = 1; fs::remove(path_ / fmt::format("audit.{}.log", number));) ++number;
     for (const fs::path& file : {Log(), AuditLog(), path_ / kLockFile, path_ / kConfigFile}) fs::remove(file);
   }
-  std::error_code not_empty;
-  if (fs::is_directory(path_)) fs::remove(path_, not_empty);
-  return !fs::exists(path_);
+  // A killed init may have left just these. In a folder that holds anything else, they may not be ours.
+  const std::vector<fs::path> rest(fs::directory_iterator(path_), {});
+  if (!std::ranges::all_of(rest, IsLeftover)) return false;
+  for (const fs::path& file : rest) fs::remove(file);
+  std::error_code mounted;
+  return fs::remove(path_, mounted);
 }
 
 void DataFolder::Empty(FederationConfig config) const {

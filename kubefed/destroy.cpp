@@ -94,10 +94,9 @@ void DestroyLocal(Session& session, const DestroyOptions& options, client::Feder
 
   if (folder.HoldsFederation() && !options.keep_members) {
     Step start = StartHub(session, folder);
-    start.title += ", to unjoin its members";
+    start.title = "Reach the hub, starting it if need be";
     start.forced = options.force;
-    if (!folder.Holder())
-      Explaining("cannot unjoin the members", kForceAdvice,
+    Explaining("cannot unjoin the members", kForceAdvice,
                  [&] { RunSteps(session, {start}, options.dry_run); });
     if (folder.Holder()) UnjoinAll(session, options, [&] { return ConnectLocally(session, folder); });
   }
@@ -105,8 +104,8 @@ void DestroyLocal(Session& session, const DestroyOptions& options, client::Feder
     if (!folder.Remove()) session.progress.Done("kept the folder, which holds files that are not kubefed's");
   };
   Steps steps;
-  if (config) steps = {StopHub(session, folder), {"Delete " + path, remove}};
-  steps.push_back(RemoveContexts(session, mark));
+  if (config) steps.push_back(StopHub(session, folder));
+  Append(steps, {{"Delete " + path, remove}, RemoveContexts(session, mark)});
   RunSteps(session, steps, options.dry_run);
 }
 

@@ -170,8 +170,20 @@ class Join {
     }
   }
 
+  // What the hub said of the earlier address and credentials must not pass for its word on the new ones.
+  void ForgetOldConditions() {
+    std::vector<api::ClusterCondition> conditions = GetMember(session_.Hub(), options_.name).conditions;
+    std::erase_if(conditions, [](const auto& condition) {
+      return condition.type != api::kJoinedCondition || condition.status != "True";
+    });
+    api::Json patch;
+    api::Ensure(patch, {"status", "conditions"}) = api::ToJson(conditions);
+    session_.Hub().MergePatch(PathOf(ClusterObject(options_.name)) + "/status", patch);
+  }
+
   void WaitUntilJoined() {
     if (plan_.paused) return session_.progress.Done("it stays paused until `kubefed resume`");
+    if (Exists()) ForgetOldConditions();
     std::optional<std::string> refusal;
     Explaining("the hub cannot use the member",
                "if the hub needs another route, run this again with --server-address or --proxy-url; "
@@ -180,8 +192,7 @@ class Join {
                  session_.WaitFor([&]() -> std::optional<std::string> {
                    const api::Cluster cluster = GetMember(session_.Hub(), options_.name);
                    const api::ClusterCondition* joined = cluster.Condition(api::kJoinedCondition);
-                   if (joined && joined->reason == "TooManyRemovals" && !IsStale(*joined))
-                     refusal = joined->message;
+                   if (joined && joined->reason == "TooManyRemovals") refusal = joined->message;
                    if (refusal) return std::nullopt;
                    return WhyNot(cluster, cluster.Is(api::kReadyCondition) ? api::kJoinedCondition
                                                                            : api::kReadyCondition);
@@ -194,12 +205,6 @@ class Join {
       Unjoin(session_, session_.Hub(), {.name = options_.name});
     }
     throw std::runtime_error(*refusal);
-  }
-
-  // A refusal from before this run's confirmation, which the lane may not have seen yet.
-  [[nodiscard]] bool IsStale(const api::ClusterCondition& refusal) const {
-    const api::ClusterCondition* before = earlier_.Condition(api::kJoinedCondition);
-    return options_.confirm_removals > 0 && before && *before == refusal;
   }
 
   Session& session_;

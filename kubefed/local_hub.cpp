@@ -71,12 +71,13 @@ void Start(Session& session, const DataFolder& folder) {
   client::Client hub = ConnectLocally(session, folder);
   std::optional<pid_t> child;
   if (!folder.Holder()) child = SpawnServe(folder);
-  session.WaitFor([&] {
+  session.WaitFor([&]() -> std::optional<std::string> {
     // Ours may have lost the lock to one that an interrupted run started.
     if (child && waitpid(*child, nullptr, WNOHANG) == *child) child.reset();
     if (!child && !folder.Holder())
       throw std::runtime_error(fmt::format("the hub ended; the last line of {} is: {}", folder.Log().string(),
                                            LastLineOf(folder.Log())));
+    if (child && folder.Holder() != child) return "it is starting";
     return WhyNotReady(hub);
   });
   session.progress.Done("ready at " + hub.Target().server);
