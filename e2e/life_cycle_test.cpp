@@ -121,6 +121,9 @@ TEST_F(LifeCycle, TouchesNothingThatIsNotItsOwn) {
 
 TEST_F(LifeCycle, NeverReplacesLostKeysOrOpensALaterFormat) {
   Kubefed({"init", "fleet", "--no-start"});
+  fs::rename(Folder(), machine.Home() / "away");
+  EXPECT_THAT(Refusal({"init", "fleet"}), HasSubstr("data is not in"));
+  fs::rename(machine.Home() / "away", Folder());
   fs::remove(Folder() / "encryption.keys");
   EXPECT_THAT(Refusal({"init", "fleet"}), HasSubstr("encryption.keys is missing"));
   EXPECT_FALSE(fs::exists(Folder() / "encryption.keys"));

@@ -193,11 +193,15 @@ void DataFolder::Save(const store::Keyring& keys) const {
   base::WritePrivateFile(path_ / kEncryptionKeys, keys.Serialize());
 }
 
+void DataFolder::Erase() const {
+  const auto lock = Lock();
+  Empty(FindConfig().value());
+}
+
 bool DataFolder::Remove() const {
   if (!fs::is_directory(path_)) return !fs::exists(path_);
-  if (const auto config = FindConfig()) {
-    const auto lock = Lock();
-    Empty(*config);
+  if (FindConfig()) {
+    Erase();
     // The audit log moves on to audit.1.log, audit.2.log and so on.
     for (int number = 1; fs::remove(path_ / fmt::format("audit.{}.log", number));) ++number;
     for (const fs::path& file : {Log(), AuditLog(), path_ / kLockFile, path_ / kConfigFile}) fs::remove(file);

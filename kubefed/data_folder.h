@@ -79,6 +79,8 @@ class DataFolder {
   void Create(Identity identity, const std::filesystem::path& store = {}) const;
   void Save(const FederationConfig& config) const;
   void Save(const store::Keyring& keys) const;
+  // Deletes the store and the keys, and leaves the folder unfinished.
+  void Erase() const;
   // Removes our files, and the folder if nothing else is in it. Returns whether it is gone.
   [[nodiscard]] bool Remove() const;
 

@@ -97,15 +97,15 @@ void DestroyLocal(Session& session, const DestroyOptions& options, client::Feder
     start.title = "Reach the hub, starting it if need be";
     start.forced = options.force;
     Explaining("cannot unjoin the members", kForceAdvice,
-                 [&] { RunSteps(session, {start}, options.dry_run); });
+               [&] { RunSteps(session, {start}, options.dry_run); });
     if (folder.Holder()) UnjoinAll(session, options, [&] { return ConnectLocally(session, folder); });
   }
   const auto remove = [&] {
     if (!folder.Remove()) session.progress.Done("kept the folder, which holds files that are not kubefed's");
   };
   Steps steps;
-  if (config) steps.push_back(StopHub(session, folder));
-  Append(steps, {{"Delete " + path, remove}, RemoveContexts(session, mark)});
+  if (config) steps = {StopHub(session, folder), {"Delete its data", [&] { folder.Erase(); }}};
+  Append(steps, {RemoveContexts(session, mark), {"Remove " + path, remove}});
   RunSteps(session, steps, options.dry_run);
 }
 

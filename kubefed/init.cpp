@@ -46,7 +46,14 @@ FederationConfig CheckLocal(Session& session, const InitOptions& options, const 
   if (recorded.name != options.name)
     throw std::runtime_error(fmt::format("{} holds federation {}; choose another --data-dir",
                                          folder.Path().string(), recorded.name));
-  CheckContextIsFree(session, options.name, recorded.uid);
+  const client::FederationMark mark = session.Kubeconfig().FederationOf(options.name);
+  const bool was_here = mark.data_dir == folder.Path() && recorded.uid.empty();
+  // A disk that is not mounted must not pass for a reason to start afresh. An interrupted destroy may.
+  if (was_here && !folder.FindConfig())
+    throw std::runtime_error(fmt::format(
+        "the federation's data is not in {}; bring it back, or give it up with `kubefed destroy {}`",
+        mark.data_dir, options.name));
+  if (!was_here) CheckContextIsFree(session, options.name, recorded.uid);
 
   const bool running = folder.Holder().has_value();
   FederationConfig config = WithFlags(recorded, options);
