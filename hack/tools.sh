@@ -1,16 +1,19 @@
 #!/usr/bin/env bash
 # Usage: tools.sh install | path
-# Provides the Kubernetes programs that the tests and the demo drive: those in KUBEBUILDER_ASSETS, then from
-# conda-forge if micromamba or conda is here, or else from the projects' own releases.
+# Provides the Kubernetes programs and the CoreDNS that the tests and the demo drive: those in
+# KUBEBUILDER_ASSETS, then from conda-forge if micromamba or conda is here, or else from the projects' own
+# releases.
 # `path` prints the folders to put at the front of PATH.
 set -euo pipefail
 
 kubernetes_version=1.34.3
 helm_version=4.2.0
+coredns_version=1.8.4
 kubernetes_releases=${KUBEFED_KUBERNETES_RELEASES:-https://dl.k8s.io/release}
 helm_releases=${KUBEFED_HELM_RELEASES:-https://get.helm.sh}
+coredns_releases=${KUBEFED_COREDNS_RELEASES:-https://github.com/coredns/coredns/releases/download}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/kubefed
-downloads=$cache/kubernetes-$kubernetes_version-helm-$helm_version
+downloads=$cache/kubernetes-$kubernetes_version-helm-$helm_version-coredns-$coredns_version
 tools_path=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$cache/conda/bin:$downloads
 
 # Saves address $1 as file $3, and fails unless it has the SHA-256 that is published at address $2.
@@ -33,6 +36,10 @@ download() {
     address=$helm_releases/helm-v$helm_version-linux-$architecture.tar.gz
     fetch "$address" "$address.sha256sum" "$partial/archive"
     tar -xzOf "$partial/archive" "linux-$architecture/helm" >"$partial/helm"
+  elif [[ $1 == coredns ]]; then
+    address=$coredns_releases/v$coredns_version/coredns_${coredns_version}_linux_$architecture.tgz
+    fetch "$address" "$address.sha256" "$partial/archive"
+    tar -xzOf "$partial/archive" coredns >"$partial/coredns"
   else
     address=$kubernetes_releases/v$kubernetes_version/bin/linux/$architecture/$1
     fetch "$address" "$address.sha256" "$partial/$1"
@@ -43,7 +50,7 @@ download() {
 
 install() {
   local missing=() tool conda
-  for tool in kube-apiserver kube-controller-manager kubectl helm; do
+  for tool in kube-apiserver kube-controller-manager kubectl helm coredns; do
     PATH=$tools_path command -v $tool >/dev/null || missing+=("$tool")
   done
   ((${#missing[@]})) || return 0
@@ -53,7 +60,7 @@ install() {
     rm -rf "$cache/conda"
     "$conda" create --yes --quiet --prefix "$cache/conda" --override-channels --channel conda-forge \
       "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" \
-      "kubernetes-helm=$helm_version"
+      "kubernetes-helm=$helm_version" "coredns=$coredns_version"
     return
   fi
   mkdir -p "$downloads"

@@ -19,19 +19,26 @@ KUBERNETES = f"/v1.34.3/bin/linux/{ARCHITECTURE}/"
 COMMANDS = "bash chmod curl gzip mkdir mktemp mv rm sed sha256sum tar uname".split()
 
 
+def archive_of(member):
+    """Holds one file, whose content is its own name."""
+    packed, content = io.BytesIO(), Path(member).name.encode()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        entry = tarfile.TarInfo(member)
+        entry.size = len(content)
+        archive.addfile(entry, io.BytesIO(content))
+    return packed.getvalue()
+
+
 def releases():
     files = {}
     for tool in ("kube-apiserver", "kube-controller-manager", "kubectl"):
         files[KUBERNETES + tool] = tool.encode()
         files[KUBERNETES + tool + ".sha256"] = hashlib.sha256(tool.encode()).hexdigest().encode()
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        entry = tarfile.TarInfo(f"linux-{ARCHITECTURE}/helm")
-        entry.size = 4
-        archive.addfile(entry, io.BytesIO(b"helm"))
-    name = f"helm-v4.2.0-linux-{ARCHITECTURE}.tar.gz"
-    files[f"/{name}"] = packed.getvalue()
-    files[f"/{name}.sha256sum"] = f"{hashlib.sha256(packed.getvalue()).hexdigest()}  {name}\n".encode()
+    for path, member, checksum in (
+            (f"/helm-v4.2.0-linux-{ARCHITECTURE}.tar.gz", f"linux-{ARCHITECTURE}/helm", ".sha256sum"),
+            (f"/v1.8.4/coredns_1.8.4_linux_{ARCHITECTURE}.tgz", "coredns", ".sha256")):
+        files[path] = archive_of(member)
+        files[path + checksum] = f"{hashlib.sha256(files[path]).hexdigest()}  {Path(path).name}\n".encode()
     return files
 
 
@@ -56,7 +63,7 @@ class DownloadTest(unittest.TestCase):
         self.addCleanup(server.shutdown)
         address = f"http://127.0.0.1:{server.server_port}"
         self.env = {"HOME": self.home, "PATH": self.home, "KUBEFED_KUBERNETES_RELEASES": address,
-                    "KUBEFED_HELM_RELEASES": address}
+                    "KUBEFED_HELM_RELEASES": address, "KUBEFED_COREDNS_RELEASES": address}
 
     def run_script(self, verb):
         return subprocess.run([SCRIPT, verb], env=self.env, capture_output=True, text=True)
@@ -69,7 +76,7 @@ class DownloadTest(unittest.TestCase):
         self.assertEqual(self.run_script("install").returncode, 0)
         self.files.clear()
         self.assertEqual(self.run_script("install").returncode, 0)
-        for tool in ("kube-apiserver", "kube-controller-manager", "kubectl", "helm"):
+        for tool in ("kube-apiserver", "kube-controller-manager", "kubectl", "helm", "coredns"):
             self.assertEqual(self.provided(tool), tool)
 
     def test_keeps_nothing_that_fails_its_checksum(self):
