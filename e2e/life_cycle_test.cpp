@@ -88,6 +88,8 @@ TEST_F(LifeCycle, InitStopInitAndDestroyKeepTheDataAndThenLeaveNothing) {
 TEST_F(LifeCycle, TwoFederationsShareAMachine) {
   Kubefed({"init", "fleet"});
   Kubefed({"init", "other"});
+  machine.Run({"kubectl", "config", "delete-context", "other"});
+  Kubefed({"init", "other"});
   EXPECT_TRUE(Answers("fleet") && Answers("other"));
   EXPECT_THAT(Refusal({"stop"}), HasSubstr("several federations"));
   Kubefed({"stop", "--context", "other"});

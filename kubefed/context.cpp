@@ -35,7 +35,7 @@ void AddContext(Session& session, const ContextOptions& options) {
     throw std::runtime_error(
         fmt::format("context {} gets its credential from a plugin, so it cannot be copied", source));
   CheckContextIsFree(session, options.name, mark.uid);
-  if (config.Has(options.name) && config.FederationOf(options.name).clusters.empty())
+  if (config.Uses(options.name) && config.FederationOf(options.name).clusters.empty())
     throw std::runtime_error(
         fmt::format("{} is the whole federation's context; choose another name", options.name));
 

@@ -64,7 +64,7 @@ client::Endpoint ResolveAndRenew(Session& session, const std::string& context) {
                                                                identity.Config().CertificateValidity(now));
     endpoint.certificate = renewed.certificate;
     endpoint.key = renewed.key;
-    PutContext(session, context, endpoint, mark);
+    session.Kubeconfig().SetCertificate(context, renewed.certificate, renewed.key);
     session.progress.Note(fmt::format("Renewed the certificate of context {}.", context));
   } catch (const std::runtime_error& error) {
     session.progress.Warn(

@@ -41,7 +41,7 @@ api::Json Parse(const fs::path& file, std::string_view text) {
     const api::Json& content = documents.front();
     const std::string_view kind = api::StringAt(content, {"kind"});
     if (!content.is_object() || (!kind.empty() && kind != "Config"))
-      throw api::BadRequest("it is not a kubeconfig");
+      throw api::BadRequest("it is not a kubeconfig: that is a mapping with `kind: Config`");
     for (const std::string_view section : kSections)
       if (const api::Json* list = api::Find(content, {ListOf(section)});
           list && !list->is_array() && !list->is_null())
@@ -195,7 +195,8 @@ std::string Kubeconfig::NamespaceOf(std::string_view context) const {
 }
 
 FederationMark Kubeconfig::FederationOf(std::string_view context) const {
-  const auto entry = Lookup("context", context);
+  // When kubectl deletes or renames a context, its cluster stays.
+  const auto entry = Lookup(Has(context) ? "context" : "cluster", context);
   if (!entry) return {};
   for (const api::Json& extension : api::ArrayAt(entry->settings, {"extensions"}))
     if (api::StringAt(extension, {"name"}) == kExtension)
@@ -250,6 +251,22 @@ void Kubeconfig::Put(const ContextEntry& entry) {
       if (std::ranges::count(list.as_array(), item) > 0) continue;
       EraseEntry(content, section, entry.name);
       list.as_array().push_back(item);
+    }
+  });
+}
+
+void Kubeconfig::SetCertificate(std::string_view context, std::string_view certificate,
+                                std::string_view key) {
+  const std::string user = Require("context", context).Text("user");
+  Edit(*std::ranges::find(files_, Require("user", user).file, &File::path), [&](api::Json& content) {
+    for (api::Json item : api::JsonArray(api::ArrayAt(content, {"users"}))) {
+      if (api::StringAt(item, {"name"}) != user) continue;
+      for (const std::string_view file : {"client-certificate", "client-key"})
+        api::Erase(item, {"user", file});
+      api::Ensure(item, {"user", "client-certificate-data"}) = base::EncodeBase64(certificate);
+      api::Ensure(item, {"user", "client-key-data"}) = base::EncodeBase64(key);
+      EraseEntry(content, "user", user);
+      content.at("users").as_array().push_back(item);
     }
   });
 }
@@ -322,9 +339,10 @@ api::Json KubeconfigOf(const ContextEntry& entry) {
                                     {"client-key-data", base::EncodeBase64(endpoint.key)}});
   api::Json context = non_empty({{"cluster", entry.name}, {"user", entry.name}, {"namespace", entry.ns}});
   if (!entry.federation.uid.empty())
-    api::Ensure(context, {"extensions"})
-        .emplace_array()
-        .push_back(api::JsonObject{{"name", kExtension}, {"extension", api::ToJson(entry.federation)}});
+    for (api::Json* settings : {&cluster, &context})
+      api::Ensure(*settings, {"extensions"})
+          .emplace_array()
+          .push_back(api::JsonObject{{"name", kExtension}, {"extension", api::ToJson(entry.federation)}});
 
   api::Json config = api::JsonObject{{"apiVersion", "v1"}, {"kind", "Config"}, {kCurrent, entry.name}};
   const auto add = [&](std::string_view section, const api::Json& settings) {

@@ -55,6 +55,7 @@ class Kubeconfig {
   // These rewrite files atomically, under kubectl's lock, and keep every other entry. Put sets the current
   // context only if there is none.
   void Put(const ContextEntry& entry);
+  void SetCertificate(std::string_view context, std::string_view certificate, std::string_view key);
   void Remove(std::string_view context);
 
  private:

@@ -97,6 +97,15 @@ TEST_F(KubeconfigTest, EditsThroughALinkAndKeepsWhatChangedSinceItWasRead) {
   EXPECT_THAT(Kubeconfig({link}).Contexts(), ElementsAre("fleet", "work"));
 }
 
+TEST_F(KubeconfigTest, ANewCertificateChangesNothingElseOfTheUser) {
+  const fs::path file =
+      Write("config", std::string(kWork) + "- {name: renamed, context: {cluster: work, user: work}}\n");
+  Kubeconfig({file}).SetCertificate("renamed", "c", "k");
+  EXPECT_EQ(Kubeconfig({file}).Resolve("work"),
+            (Endpoint{.server = "https://work.example", .token = "0123", .certificate = "c", .key = "k"}));
+  EXPECT_THAT(base::ReadFile(file), HasSubstr("# The office."));
+}
+
 TEST_F(KubeconfigTest, KeepsAClusterThatAnotherContextUses) {
   const fs::path file = Write("config", std::string(kWork) + "- {name: shop, context: {cluster: work}}\n");
   Kubeconfig({file}).Remove("work");
