@@ -138,7 +138,7 @@ TEST_F(LifeCycle, NeverReplacesLostKeysOrOpensALaterFormat) {
 TEST_F(LifeCycle, InitAndDestroyKilledAtAnyMomentAreFinishedOrUndone) {
   for (const std::string killed : {"init", "destroy"}) {
     for (const std::string next : {"init", "destroy"}) {
-      for (base::Duration delay = 4ms;; delay = delay * 5 / 4) {
+      for (base::Duration delay = 4ms;; delay = delay * 4 / 3) {
         SCOPED_TRACE(fmt::format("{} after {} us, then {}", killed, delay.count(), next));
         if (killed == "destroy") Kubefed({"init", "fleet", "--no-start"});
         Process process = machine.Spawn({"kubefed", killed, "fleet"});

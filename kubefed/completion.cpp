@@ -26,6 +26,7 @@ complete -o default -F _kubefed_complete kubefed
 
 std::string WordsOf(const std::vector<Option>& options) {
   std::vector<std::string> words;
+  words.reserve(options.size());
   for (const Option& option : options)
     words.push_back(option.name.starts_with('-') ? boost::replace_all_copy(option.name, ",", " ")
                                                  : fmt::to_string(fmt::join(option.choices, " ")));

@@ -76,7 +76,7 @@ Step RemoveContexts(Session& session, const client::FederationMark& target) {
               const bool placed = !mark.data_dir.empty() || !mark.host_context.empty();
               return placed ? place(mark) != place(target) : target.uid.empty() || mark.uid != target.uid;
             });
-            std::ranges::stable_partition(
+            std::ranges::partition(
                 names, [&](const std::string& name) { return !config.FederationOf(name).clusters.empty(); });
             for (const std::string& name : names) config.Remove(name);
           }};

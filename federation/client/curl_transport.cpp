@@ -313,6 +313,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   CURLM* multi_;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): arming a timer throws only when memory runs out.
 Exchange::~Exchange() { pool.Forget(*this); }
 
 class CurlTransport final : public Transport {
