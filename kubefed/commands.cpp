@@ -6,10 +6,10 @@ namespace kubefed::cli {
 
 std::vector<Command> AllCommands() {
   return {
-      InitCommand(),    ServeCommand(),     StopCommand(),        DestroyCommand(),
-      JoinCommand(),    UnjoinCommand(),    StatusCommand(),      PauseCommand(),
-      ResumeCommand(),  ContextCommand(),   CredentialsCommand(), BackupCommand(),
-      RestoreCommand(), RotateKeyCommand(), VersionCommand(),     CompletionCommand(),
+      InitCommand(),    ServeCommand(),       StopCommand(),   DestroyCommand(), JoinCommand(),
+      UnjoinCommand(),  StatusCommand(),      PauseCommand(),  ResumeCommand(),  DrainCommand(),
+      ContextCommand(), CredentialsCommand(), BackupCommand(), RestoreCommand(), RotateKeyCommand(),
+      VersionCommand(), CompletionCommand(),
   };
 }
 

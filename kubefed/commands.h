@@ -9,6 +9,7 @@ Command CompletionCommand();
 Command ContextCommand();
 Command CredentialsCommand();
 Command DestroyCommand();
+Command DrainCommand();
 Command InitCommand();
 Command JoinCommand();
 Command PauseCommand();

@@ -17,6 +17,7 @@ struct StatusOptions {
   std::string name;
   std::string release;
   bool wait = false;
+  bool delivered = false;
 };
 
 // As kubectl takes it: "secret", "Secrets", "ing", "deployments.apps".
@@ -69,12 +70,13 @@ void Status(Session& session, StatusOptions options) {
     throw std::runtime_error(fmt::format(R"(no object belongs to a release "{}" in namespace "{}")",
                                          options.release, session.Namespace()));
   }
-  if (options.wait) {
+  if (options.wait || options.delivered) {
     session.progress.Begin("Waiting for delivery");
     try {
       session.WaitFor([&] {
-        if (!report.delivered) report = api::FromJson<api::DeliveryReport>(session.Hub().Get(target));
-        return WhatIsOutstanding(report);
+        const auto reached = [&] { return options.delivered ? report.delivered : report.done; };
+        if (!reached()) report = api::FromJson<api::DeliveryReport>(session.Hub().Get(target));
+        return reached() ? std::nullopt : std::optional(WhatIsOutstanding(report));
       });
     } catch (const std::exception&) {
       session.progress.Failed();
@@ -90,20 +92,23 @@ void Status(Session& session, StatusOptions options) {
 
 Command StatusCommand() {
   auto options = std::make_shared<StatusOptions>();
-  return {.name = "status",
-          .summary = "Show the fleet, or where an object is and why",
-          .details =
-              "With no argument, shows each cluster and every copy that is not as it should be. With an "
-              "object or a "
-              "Helm release, shows it in every cluster, with the reason where it is absent.",
-          .examples = {"kubefed status", "kubefed status secret/site-tls -n shop",
-                       "kubefed status --release web -n shop --wait --timeout 5m"},
-          .options = {{"KIND", &options->kind, "A kind, or one object as KIND/NAME"},
-                      {"NAME", &options->name, "One object of that kind"},
-                      {"--release", &options->release, "The objects of this Helm release"},
-                      {"--wait", &options->wait,
-                       "Exit with 0 only once every selected cluster that is not paused has it all"}},
-          .run = [options](Session& session) { Status(session, *options); }};
+  return {
+      .name = "status",
+      .summary = "Show the fleet, or where an object is and why",
+      .details =
+          "With no argument, shows each cluster and every copy that is not as it should be. With an "
+          "object or a "
+          "Helm release, shows it in every cluster, with the reason where it is absent.",
+      .examples = {"kubefed status", "kubefed status secret/site-tls -n shop",
+                   "kubefed status --release web -n shop --wait --timeout 5m"},
+      .options =
+          {{"KIND", &options->kind, "A kind, or one object as KIND/NAME"},
+           {"NAME", &options->name, "One object of that kind"},
+           {"--release", &options->release, "The objects of this Helm release"},
+           {"--wait", &options->wait,
+            "Exit with 0 only once every selected cluster that is not paused has it all, and it is healthy"},
+           {"--delivered", &options->delivered, "Wait as --wait does, but not for health"}},
+      .run = [options](Session& session) { Status(session, *options); }};
 }
 
 }  // namespace kubefed::cli

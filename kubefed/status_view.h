@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "federation/api/delivery.h"
@@ -12,7 +11,7 @@ namespace kubefed::cli {
 [[nodiscard]] std::string FleetView(const api::DeliveryReport& report);
 // A row for each copy listed. `named` adds columns that name the object.
 [[nodiscard]] std::string CopiesView(const api::DeliveryReport& report, bool named);
-// In one line. None if all is delivered.
-[[nodiscard]] std::optional<std::string> WhatIsOutstanding(const api::DeliveryReport& report);
+// In one line, for a report that is not done.
+[[nodiscard]] std::string WhatIsOutstanding(const api::DeliveryReport& report);
 
 }  // namespace kubefed::cli

@@ -1,7 +1,6 @@
 #include "kubefed/values.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include <arpa/inet.h>
@@ -14,16 +13,6 @@
 namespace kubefed::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
-struct Unit {
-  std::string_view suffix;
-  base::Duration length;
-};
-constexpr std::array<Unit, 5> kUnits{{{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}};
-constexpr base::Duration kLongest = std::chrono::years(100);
-constexpr std::string_view kDigits = "0123456789";
-
 template <typename Number>
 std::optional<Number> ParseNumber(std::string_view text) {
   Number number{};
@@ -32,34 +21,7 @@ std::optional<Number> ParseNumber(std::string_view text) {
   return number;
 }
 
-std::string_view Take(std::string_view& text, size_t length) {
-  const std::string_view taken = text.substr(0, length);
-  text.remove_prefix(taken.size());
-  return taken;
-}
-
 }  // namespace
-
-std::optional<base::Duration> ParseDuration(std::string_view text) {
-  std::chrono::duration<double> total{};
-  while (!text.empty()) {
-    const auto count = ParseNumber<double>(Take(text, text.find_first_not_of("0123456789.")));
-    const auto* unit = std::ranges::find(kUnits, Take(text, text.find_first_of(kDigits)), &Unit::suffix);
-    if (!count || unit == kUnits.end()) return std::nullopt;
-    total += *count * unit->length;
-  }
-  if (total < 1ms || total > kLongest) return std::nullopt;
-  return std::chrono::round<base::Duration>(total);
-}
-
-std::string FormatDuration(base::Duration duration) {
-  std::string text;
-  for (const Unit& unit : kUnits) {
-    if (duration >= unit.length) text += fmt::format("{}{}", duration / unit.length, unit.suffix);
-    duration %= unit.length;
-  }
-  return text;
-}
 
 std::string Address::ToString() const {
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)

@@ -10,9 +10,8 @@
 // The values of flags. What is not optional throws std::runtime_error.
 namespace kubefed::cli {
 
-// Above zero: "500ms", "90s", "1h30m", "7d".
-[[nodiscard]] std::optional<base::Duration> ParseDuration(std::string_view text);
-[[nodiscard]] std::string FormatDuration(base::Duration duration);
+using base::FormatDuration;
+using base::ParseDuration;
 
 struct Address {
   std::string host;  // With no brackets.

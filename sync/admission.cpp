@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
+#include "sync/division.h"
 #include "sync/health.h"
 #include "sync/kind_rules.h"
 
@@ -14,7 +15,8 @@ namespace {
 }
 
 bool Loses(const Bounds& before, const api::Cluster& was, const Bounds& after, const api::Cluster& is) {
-  return !RulesFor(before.key.resource).holds_data && Place(before, was) == Verdict::kSelected && Place(after, is) == Verdict::kUnselected;
+  return !RulesFor(before.key.resource).holds_data && Place(before, was) == Verdict::kSelected &&
+         Place(after, is) == Verdict::kUnselected;
 }
 
 size_t RemovalsByRelabel(const Catalog& catalog, const api::Cluster& was, api::Cluster is) {
@@ -27,7 +29,8 @@ size_t RemovalsByRelabel(const Catalog& catalog, const api::Cluster& was, api::C
   return removals;
 }
 
-size_t RemovalsByNamespaceEdit(const Catalog& catalog, const EntryPtr& ns, const Directives& edited, const std::vector<const api::Cluster*>& clusters) {
+size_t RemovalsByNamespaceEdit(const Catalog& catalog, const EntryPtr& ns, const Directives& edited,
+                               const std::vector<const api::Cluster*>& clusters) {
   size_t removals = 0;
   for (const EntryPtr& entry : catalog.BoundBy(ns)) {
     if (!entry->object) continue;
@@ -41,19 +44,41 @@ size_t RemovalsByNamespaceEdit(const Catalog& catalog, const EntryPtr& ns, const
   return removals;
 }
 
+void CheckJobDivision(const registry::Proposal& proposal, const Directives& directives) {
+  const auto refuse = [&](std::string_view problem) {
+    Refuse(proposal, {api::InvalidField(AnnotationField(FindDivisible(kJobs)->annotation), problem)});
+  };
+  if (proposal.before && ReadDirectives(proposal.key, *proposal.before).preferences.has_value() !=
+                             directives.preferences.has_value()) {
+    refuse("whether a Job is divided cannot change, since that would repeat work");
+  }
+  if (!directives.preferences) return;
+  if (!api::IntAt(proposal.after, {"spec", "completions"})) refuse("a divided Job needs spec.completions");
+  if (api::StringAt(proposal.after, {"spec", "completionMode"}) == "Indexed")
+    refuse("an Indexed Job cannot be divided: each cluster would count from zero");
+  if (proposal.before && api::IntAt(*proposal.before, {"spec", "completions"}) !=
+                             api::IntAt(proposal.after, {"spec", "completions"})) {
+    refuse("a divided Job's spec.completions cannot change");
+  }
+}
+
 void RequireConfirmation(const registry::Proposal& proposal, size_t removals) {
   const size_t confirmed = ConfirmedRemovals(api::StringMapAt(proposal.after, {"metadata", "annotations"}));
   if (removals > std::max(kMostUnconfirmedRemovals, confirmed)) {
-    const std::string problem = fmt::format("this would remove {0} copies from the members; to confirm, run `kubectl annotate --overwrite {1} {2} {3}={0}` and try again",
-                                            removals, proposal.kind.singular, proposal.key.name, api::kConfirmRemovals);
-    Refuse(proposal, {{.reason = "FieldValueForbidden", .message = "Forbidden: " + problem, .field = "metadata"}});
+    const std::string problem = fmt::format(
+        "this would remove {0} copies from the members; to confirm, run `kubectl annotate --overwrite {1} "
+        "{2} {3}={0}` and try again",
+        removals, proposal.kind.singular, proposal.key.name, api::kConfirmRemovals);
+    Refuse(proposal,
+           {{.reason = "FieldValueForbidden", .message = "Forbidden: " + problem, .field = "metadata"}});
   }
   api::Erase(proposal.after, {"metadata", "annotations", api::kConfirmRemovals});
 }
 
 }  // namespace
 
-void Admit(const registry::Proposal& proposal, const Catalog& catalog, const std::function<std::vector<const api::Cluster*>()>& clusters) {
+void Admit(const registry::Proposal& proposal, const Catalog& catalog,
+           const std::function<std::vector<const api::Cluster*>()>& clusters) {
   const Directives directives = ReadDirectives(proposal.key, proposal.after);
   if (!directives.faults.empty()) Refuse(proposal, directives.faults);
   try {
@@ -62,16 +87,21 @@ void Admit(const registry::Proposal& proposal, const Catalog& catalog, const std
     Refuse(proposal, {api::InvalidField(AnnotationField(api::kOverrides), error.what())});
   }
 
+  if (proposal.key.resource == kJobs) CheckJobDivision(proposal, directives);
+
   const EntryPtr stored = proposal.before ? catalog.Find(proposal.key) : nullptr;
   if (directives.adopt > (stored ? stored->directives.adopt : Adopt::kNo) && !proposal.may("adopt")) {
-    throw api::Forbidden(fmt::format("setting {} takes the verb \"adopt\" on {}, since it takes over members' objects", api::kAdopt, proposal.key.resource));
+    throw api::Forbidden(
+        fmt::format("setting {} takes the verb \"adopt\" on {}, since it takes over members' objects",
+                    api::kAdopt, proposal.key.resource));
   }
   if (!stored) return;
   if (proposal.key.resource == api::kClusters) {
     const api::Cluster was = api::ReadCluster(*proposal.before);
     const api::Cluster is = api::ReadCluster(proposal.after);
     // A new member's lane counts what is really there.
-    if (was.labels != is.labels && was.Is(api::kJoinedCondition)) RequireConfirmation(proposal, RemovalsByRelabel(catalog, was, is));
+    if (was.labels != is.labels && was.Is(api::kJoinedCondition))
+      RequireConfirmation(proposal, RemovalsByRelabel(catalog, was, is));
   } else if (proposal.key.resource == api::kNamespaces && !PlacesAlike(stored->directives, directives)) {
     RequireConfirmation(proposal, RemovalsByNamespaceEdit(catalog, stored, directives, clusters()));
   }

@@ -3,11 +3,45 @@
 #include <algorithm>
 
 #include "federation/api/names.h"
+#include "federation/base/crypto.h"
+#include "federation/registry/access.h"
+#include "sync/kind_rules.h"
 
 namespace kubefed::sync {
 namespace {
 
-const Directives* DirectivesOf(const EntryPtr& entry) { return entry && entry->object ? &entry->directives : nullptr; }
+std::string ContentOf(api::Json object) {
+  api::Erase(object, {"status"});
+  for (const std::string_view field : {"resourceVersion", "managedFields"})
+    api::Erase(object, {"metadata", field});
+  return base::EncodeHex(base::Sha256(api::Serialize(object)).substr(0, 16));
+}
+
+void SetEdition(Entry& entry, api::Json json) {
+  const EditionPtr before = entry.plain.edition;
+  const bool same_object = before && entry.object && before->object->uid == entry.object->uid;
+  const bool was_planned = !entry.orders.empty() || entry.unplanned;
+  if (!same_object || !entry.NeedsOrders()) {
+    entry.orders.clear();
+    entry.holdup.clear();
+    entry.shortfall.clear();
+    entry.unplanned = nullptr;
+  }
+  const bool tracked = entry.object && (HasStatus(entry.key.resource) || entry.NeedsOrders());
+  const std::string content = std::exchange(entry.content, tracked ? ContentOf(std::move(json)) : "");
+  if (same_object && tracked && content == entry.content) {
+    before->object = entry.object;
+    return;
+  }
+  entry.plain.edition = entry.object ? std::make_shared<Edition>(Edition{entry.object, entry.object->revision,
+                                                                         entry.directives.overrides})
+                                     : nullptr;
+  if (same_object && entry.NeedsOrders() && !was_planned) entry.unplanned = before;
+}
+
+const Directives* DirectivesOf(const EntryPtr& entry) {
+  return entry && entry->object ? &entry->directives : nullptr;
+}
 
 }  // namespace
 
@@ -16,6 +50,16 @@ Bounds Entry::GetBounds() const {
 }
 
 Adopt Entry::Adoption() const { return std::max(directives.adopt, ns ? ns->directives.adopt : Adopt::kNo); }
+
+bool Entry::NeedsOrders() const {
+  return directives.preferences || !directives.rollout.waves.empty() || key.resource == kJobs;
+}
+
+const Order* Entry::OrderFor(std::string_view cluster) const {
+  if (!NeedsOrders()) return &plain;
+  const auto found = orders.find(cluster);
+  return found == orders.end() ? nullptr : &found->second;
+}
 
 Catalog::~Catalog() {
   // A Namespace may be of its own release, and so hold itself.
@@ -35,12 +79,18 @@ EntryPtr Catalog::Intern(const api::Key& key) {
 
 EntryPtr Catalog::Set(const api::Key& key, api::ObjectPtr object) {
   EntryPtr entry = Intern(key);
-  const api::Json json = object ? object->Parse() : api::Json();
+  api::Json json = object ? object->Parse() : api::Json();
   const api::JsonArray& finalizers = api::ArrayAt(json, {"metadata", "finalizers"});
-  entry->awaits_copies = object && object->deleting && std::ranges::count(finalizers, api::Json("foregroundDeletion")) > 0;
+  entry->awaits_copies =
+      object && object->deleting && std::ranges::count(finalizers, api::Json("foregroundDeletion")) > 0;
   entry->object = std::move(object);
   entry->directives = ReadDirectives(key, json);
-  entry->variants.clear();
+  entry->needs = entry->directives.needs_role && key.resource.ends_with("bindings.rbac.authorization.k8s.io")
+                     ? Intern(registry::RoleOf(key, json))
+                     : nullptr;
+  if (IsCustom(key.resource))
+    entry->needs = Intern({.resource = std::string(api::kDefinitions), .name = key.resource});
+  SetEdition(*entry, std::move(json));
   if (!key.ns.empty()) entry->ns = Intern(NamespaceKey(key.ns));
   if (entry->release) entry->release->released.erase(entry->id);
   const std::string& release = entry->directives.release_namespace;
@@ -82,8 +132,19 @@ std::vector<EntryPtr> Catalog::OfResource(const std::string& resource, const std
 
 std::vector<EntryPtr> Catalog::InNamespace(const std::string& ns) const {
   std::vector<EntryPtr> found;
-  for (auto at = index_.begin(); at != index_.end(); at = index_.lower_bound({.resource = at->first.resource + '\0'})) {
+  for (auto at = index_.begin(); at != index_.end();
+       at = index_.lower_bound({.resource = at->first.resource + '\0'})) {
     Append(at->first.resource, ns, found);
+  }
+  return found;
+}
+
+std::vector<EntryPtr> Catalog::NamedLike(const api::Key& like) const {
+  std::vector<EntryPtr> found;
+  for (auto at = index_.lower_bound(like); at != index_.end() && at->first.resource == like.resource &&
+                                           at->first.ns == like.ns && at->first.name.starts_with(like.name);
+       ++at) {
+    found.push_back(at->second.lock());
   }
   return found;
 }
@@ -112,6 +173,8 @@ void Catalog::Append(const std::string& resource, const std::string& ns, std::ve
   }
 }
 
-api::Key NamespaceKey(std::string name) { return {.resource = std::string(api::kNamespaces), .name = std::move(name)}; }
+api::Key NamespaceKey(std::string name) {
+  return {.resource = std::string(api::kNamespaces), .name = std::move(name)};
+}
 
 }  // namespace kubefed::sync

@@ -4,6 +4,9 @@
 #include "federation/base/log.h"
 #include "federation/client/credentials.h"
 #include "sync/admission.h"
+#include "sync/conductor.h"
+#include "sync/deliveries.h"
+#include "sync/hooks.h"
 #include "sync/undertaker.h"
 #include "sync/warnings.h"
 
@@ -16,8 +19,11 @@ using namespace std::chrono_literals;
 constexpr std::string_view kSentKinds = "sent-kinds";
 
 Access AccessTo(const api::Cluster& cluster, const registry::Registry& registry) {
-  const api::ObjectPtr secret = registry.Find({std::string(api::kSecrets), std::string(api::kSystemNamespace), cluster.secret_name});
-  if (!secret) return fmt::format(R"(its credentials, the Secret "{}" in {}, are missing)", cluster.secret_name, api::kSystemNamespace);
+  const api::ObjectPtr secret =
+      registry.Find({std::string(api::kSecrets), std::string(api::kSystemNamespace), cluster.secret_name});
+  if (!secret)
+    return fmt::format(R"(its credentials, the Secret "{}" in {}, are missing)", cluster.secret_name,
+                       api::kSystemNamespace);
   try {
     return client::EndpointOf(cluster, secret->Parse());
   } catch (const api::StatusError& error) {
@@ -31,7 +37,8 @@ BOOST_DESCRIBE_STRUCT(SentKind, (), (api_version, namespaced))
 
 class Controller::State {
  public:
-  State(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect, Federation federation)
+  State(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect,
+        Federation federation)
       : registry_(registry),
         scheduler_(scheduler),
         federation_(std::move(federation)),
@@ -43,16 +50,23 @@ class Controller::State {
                .scheduler = scheduler,
                .connect = std::move(connect),
                .on_health = [this](const std::string& cluster) { NoteHealth(cluster); },
+               .on_fleet = [this] { conductor_.FleetChanged(); },
+               .on_copy = [this](const Entry& entry) { conductor_.Heard(entry); },
                .on_problem = std::bind_front(&Warnings::Report, &warnings_)},
         undertaker_(registry, scheduler, catalog_, lanes_),
+        conductor_(registry, scheduler, catalog_, lanes_),
         unsaved_(scheduler) {
     Load();
     changes_ = registry.Observe([this](const registry::Change& change) { Take(change); });
-    admission_ = registry.Admit([this](const registry::Proposal& proposal) { Admit(proposal, catalog_, [this] { return Clusters(); }); });
+    admission_ = registry.Admit([this](const registry::Proposal& proposal) {
+      Admit(proposal, catalog_, [this] { return Clusters(); });
+    });
     running_.Spawn(SaveConditions());
   }
 
   [[nodiscard]] const Lanes& GetLanes() const { return lanes_; }
+  [[nodiscard]] const registry::Registry& GetRegistry() const { return registry_; }
+  [[nodiscard]] Conductor& GetConductor() { return conductor_; }
   [[nodiscard]] const Catalog& GetCatalog() const { return catalog_; }
 
  private:
@@ -60,21 +74,28 @@ class Controller::State {
   void Load() {
     fleet_.kinds = api::FromJson<SentKinds>(api::ParseJson(registry_.Record(kSentKinds).value_or("{}")));
     for (const api::ObjectPtr& object : registry_.All()) catalog_.Set(object->key, object);
-    for (registry::Tombstone& tombstone : registry_.Tombstones()) catalog_.Bury(std::move(tombstone), scheduler_.Now());
+    for (registry::Tombstone& tombstone : registry_.Tombstones())
+      catalog_.Bury(std::move(tombstone), scheduler_.Now());
     for (const EntryPtr& entry : catalog_.All()) {
       NoteKind(*entry);
       undertaker_.Notice(entry);
+      conductor_.Load(entry);
     }
     for (const EntryPtr& entry : catalog_.OfResource(std::string(api::kClusters))) TakeCluster(*entry);
   }
 
   void Take(const registry::Change& change) {
-    const api::Key& key = (change.after ? change.after : change.before)->key;
+    const api::Key& key = change.Key();
     if (change.tombstone) catalog_.Bury(*change.tombstone, scheduler_.Now());
     const EntryPtr entry = catalog_.Intern(key);
     const Directives before = key.resource == api::kNamespaces ? entry->directives : Directives();
+    const EditionPtr edition = entry->plain.edition;
     catalog_.Set(key, change.after);
     undertaker_.Notice(entry);
+    // Only its status has changed, which is nothing to the members.
+    if (edition == entry->plain.edition) return;
+    if (!change.after && key.resource == api::kSecrets)
+      running_.Spawn(ForgetHookRuns(registry_, catalog_, change.before));
 
     if (key.resource == api::kClusters) {
       TakeCluster(*entry);
@@ -82,7 +103,9 @@ class Controller::State {
       for (auto& [name, lane] : lanes_) {
         if (lane.Cluster().secret_name == key.name) lane.SetAccess(AccessTo(lane.Cluster(), registry_));
       }
-    } else if (key.resource == api::kNamespaces && (!change.before || !change.after || !PlacesAlike(before, entry->directives) || before.adopt != entry->directives.adopt)) {
+    } else if (key.resource == api::kNamespaces &&
+               (!change.before || !change.after || !PlacesAlike(before, entry->directives) ||
+                before.adopt != entry->directives.adopt)) {
       for (const EntryPtr& bound : catalog_.BoundBy(entry)) Spread(bound);
     } else {
       Spread(entry);
@@ -91,6 +114,7 @@ class Controller::State {
 
   void Spread(const EntryPtr& entry) {
     NoteKind(*entry);
+    conductor_.Edited(entry);
     for (auto& [name, lane] : lanes_) lane.Touch(entry);
   }
 
@@ -103,13 +127,15 @@ class Controller::State {
       lane.SetAccess(AccessTo(cluster, registry_));
     } else {
       lanes_.erase(name);
+      conductor_.FleetChanged();
     }
     fleet_.lanes = lanes_.size();
   }
 
   void NoteKind(const Entry& entry) {
     if (!entry.object || fleet_.kinds.contains(entry.key.resource) || IsHubOnly(entry.GetBounds())) return;
-    fleet_.kinds[entry.key.resource] = {.api_version = entry.object->api_version, .namespaced = !entry.key.ns.empty()};
+    fleet_.kinds[entry.key.resource] = {.api_version = entry.object->api_version,
+                                        .namespaced = !entry.key.ns.empty()};
     running_.Spawn(SaveKinds());
     for (auto& [name, lane] : lanes_) lane.OpenFeeds();
   }
@@ -117,7 +143,8 @@ class Controller::State {
   base::Task<> SaveKinds() {
     for (;;) {
       try {
-        co_return co_await registry_.SetRecord(std::string(kSentKinds), api::Serialize(api::ToJson(fleet_.kinds)));
+        co_return co_await registry_.SetRecord(std::string(kSentKinds),
+                                               api::Serialize(api::ToJson(fleet_.kinds)));
       } catch (const api::StatusError& error) {
         base::LogError("cannot record the kinds that were sent: {}", error.what());
       }
@@ -140,7 +167,8 @@ class Controller::State {
     for (;;) {
       co_await unsaved_.Wait();
       std::vector<base::Task<>> edits;
-      for (const std::string& name : std::exchange(unsaved_clusters_, {})) edits.push_back(SaveConditionsOf(name));
+      for (const std::string& name : std::exchange(unsaved_clusters_, {}))
+        edits.push_back(SaveConditionsOf(name));
       for (base::Task<>& edit : edits) co_await edit;
       co_await scheduler_.Sleep(50ms);
     }
@@ -155,7 +183,8 @@ class Controller::State {
       const auto conditions = UpdateConditions(cluster.conditions, health, scheduler_.Today());
       if (conditions == cluster.conditions) return;
       api::Ensure(object, {"status", "conditions"}) = api::ToJson(conditions);
-      if (health.joined == true && !cluster.Is(api::kJoinedCondition)) api::Erase(object, {"metadata", "annotations", api::kConfirmRemovals});
+      if (health.joined == true && !cluster.Is(api::kJoinedCondition))
+        api::Erase(object, {"metadata", "annotations", api::kConfirmRemovals});
       const bool ready = health.readiness == Readiness::kClusterReady;
       if (health.readiness != Readiness::kConnecting && ready != cluster.Is(api::kReadyCondition)) {
         base::LogInfo("cluster {} is {}{}", name, ready ? "ready" : "not ready: ", health.message);
@@ -180,6 +209,7 @@ class Controller::State {
   Fleet fleet_;
   Lanes lanes_;
   Undertaker undertaker_;
+  Conductor conductor_;
   std::set<std::string> unsaved_clusters_;
   base::Signal unsaved_;
   registry::Subscription changes_;
@@ -187,7 +217,8 @@ class Controller::State {
   base::TaskGroup running_;
 };
 
-Controller::Controller(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect, Federation federation)
+Controller::Controller(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect,
+                       Federation federation)
     : state_(std::make_unique<State>(registry, scheduler, std::move(connect), std::move(federation))) {}
 
 Controller::~Controller() = default;
@@ -195,13 +226,31 @@ Controller::~Controller() = default;
 std::vector<Member> Controller::ListMembers() const {
   std::vector<Member> members;
   for (const auto& [name, lane] : state_->GetLanes()) {
-    if (lane.Target()) members.push_back({.cluster = lane.Cluster(), .endpoint = *lane.Target(), .ready = lane.IsUp()});
+    if (lane.Target())
+      members.push_back({.cluster = lane.Cluster(), .endpoint = *lane.Target(), .ready = lane.IsUp()});
   }
   return members;
 }
 
-api::DeliveryReport Controller::Deliveries(const api::StringMap& query, const std::function<bool(const api::Key&)>& may_get) const {
-  return ReportDeliveries(state_->GetCatalog(), state_->GetLanes(), query, may_get);
+std::vector<CopyReport> Controller::ReportsOf(const api::Key& key) const {
+  std::vector<CopyReport> reports;
+  const EntryPtr entry = state_->GetCatalog().Find(key);
+  if (!entry || !entry->object) return reports;
+  for (const Standing& standing : state_->GetConductor().StandingsOf(*entry)) {
+    reports.push_back({.cluster = standing.cluster->name,
+                       .listing = standing.listing,
+                       .status = standing.report ? api::ParseJson(standing.report->status) : api::Json()});
+  }
+  return reports;
+}
+
+registry::Subscription Controller::ObserveReports(std::function<void(const api::Key&)> observer) const {
+  return state_->GetConductor().Observe(std::move(observer));
+}
+
+api::DeliveryReport Controller::Deliveries(const api::StringMap& query,
+                                           const std::function<bool(const api::Key&)>& may_get) const {
+  return ReportDeliveries(state_->GetRegistry(), state_->GetCatalog(), state_->GetLanes(), query, may_get);
 }
 
 }  // namespace kubefed::sync

@@ -9,16 +9,30 @@
 
 namespace kubefed::sync {
 
+struct CopyReport {
+  std::string cluster;
+  // Its lane has only just started, so nothing is known yet.
+  bool listing = false;
+  // The member's. Null while it is silent or has no copy.
+  api::Json status;
+};
+
 // Keeps the members' copies in step with an open registry, for as long as it exists. It also checks the
 // federation's annotations on every write.
 class Controller {
  public:
-  Controller(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect, Federation federation);
+  Controller(registry::Registry& registry, base::Scheduler& scheduler, client::Connector connect,
+             Federation federation);
   ~Controller();
 
   [[nodiscard]] std::vector<Member> ListMembers() const;
+  // One for each cluster that the object selects.
+  [[nodiscard]] std::vector<CopyReport> ReportsOf(const api::Key& key) const;
+  // The observer runs soon after those may have changed.
+  [[nodiscard]] registry::Subscription ObserveReports(std::function<void(const api::Key&)> observer) const;
   // The reply at api::kDeliveriesPath.
-  [[nodiscard]] api::DeliveryReport Deliveries(const api::StringMap& query, const std::function<bool(const api::Key&)>& may_get) const;
+  [[nodiscard]] api::DeliveryReport Deliveries(const api::StringMap& query,
+                                               const std::function<bool(const api::Key&)>& may_get) const;
 
  private:
   class State;

@@ -1,8 +1,12 @@
 #include "sync/deliveries.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
+#include "sync/division.h"
+#include "sync/hooks.h"
 
 namespace kubefed::sync {
 namespace {
@@ -20,19 +24,26 @@ struct Question {
 };
 
 Question ReadQuestion(const api::StringMap& query) {
-  const auto parameter = [&](std::string_view name) { return query.contains(name) ? query.find(name)->second : ""; };
-  Question question{.key = {parameter("resource"), parameter("namespace"), parameter("name")}, .release = parameter("release")};
-  if (!question.key.name.empty() && question.key.resource.empty()) throw api::BadRequest("name needs resource");
+  const auto parameter = [&](std::string_view name) {
+    return query.contains(name) ? query.find(name)->second : "";
+  };
+  Question question{.key = {parameter("resource"), parameter("namespace"), parameter("name")},
+                    .release = parameter("release")};
+  if (!question.key.name.empty() && question.key.resource.empty())
+    throw api::BadRequest("name needs resource");
   if (!question.release.empty() && question.key.ns.empty()) throw api::BadRequest("release needs namespace");
   return question;
 }
 
-std::vector<EntryPtr> Candidates(const Catalog& catalog, const Question& question, const std::function<bool(const api::Key&)>& may_get) {
+std::vector<EntryPtr> Candidates(const Catalog& catalog, const Question& question,
+                                 const std::function<bool(const api::Key&)>& may_get) {
   const api::Key& key = question.key;
   if (!key.name.empty()) {
-    if (!may_get(key)) throw api::Forbidden(fmt::format(R"({} "{}" is forbidden: you cannot get it)", key.resource, key.name));
+    if (!may_get(key))
+      throw api::Forbidden(fmt::format(R"({} "{}" is forbidden: you cannot get it)", key.resource, key.name));
     const EntryPtr entry = catalog.Find(key);
-    if (!entry) throw api::Failure(404, "NotFound", fmt::format(R"({} "{}" not found)", key.resource, key.name));
+    if (!entry)
+      throw api::Failure(404, "NotFound", fmt::format(R"({} "{}" not found)", key.resource, key.name));
     return {entry};
   }
   std::vector<EntryPtr> entries;
@@ -49,52 +60,118 @@ std::vector<EntryPtr> Candidates(const Catalog& catalog, const Question& questio
   return entries;
 }
 
-api::MemberSummary Summarise(const Lane& lane) {
-  const Health health = lane.GetHealth();
-  return {.name = lane.Cluster().name, .ready = health.readiness == Readiness::kClusterReady, .paused = lane.Cluster().paused, .reason = health.message};
-}
-
 // A stray or a kept copy waits for a person, and holds nothing up unless its name is needed.
 bool HoldsUp(CopyState state, const Entry& entry, const Lane& lane) {
-  if (state == CopyState::kStray) return entry.object && Place(entry.GetBounds(), lane.Cluster()) == Verdict::kSelected;
-  return state == CopyState::kPending || state == CopyState::kConflict || state == CopyState::kFailed || state == CopyState::kRemoving;
+  if (state == CopyState::kStray)
+    return entry.object && Place(entry.GetBounds(), lane.Cluster()) == Verdict::kSelected;
+  return state == CopyState::kPending || state == CopyState::kConflict || state == CopyState::kFailed ||
+         state == CopyState::kRemoving;
 }
+
+void CountReplicas(const Entry& entry, const Lane& lane, api::MemberSummary& summary) {
+  const Divisible* kind = FindDivisible(entry.key.resource);
+  if (!kind || !entry.object) return;
+  const Order* order = entry.OrderFor(summary.name);
+  const ReportPtr report = lane.ReportOf(entry);
+  const int64_t running = report ? report->running : 0;
+  if (kind->moves && entry.directives.preferences) {
+    summary.movable_replicas += order ? order->share.value_or(0) : 0;
+    summary.movable_running += running;
+  } else {
+    summary.fixed_replicas += running;
+  }
+}
+
+// Adds up the answer, an object at a time.
+class Survey {
+ public:
+  Survey(const Lanes& lanes, bool specific) : lanes_(lanes), specific_(specific), counts_(lanes.size()) {
+    for (const auto& [name, lane] : lanes) {
+      const Health health = lane.GetHealth();
+      report_.clusters.push_back({.name = name,
+                                  .ready = health.readiness == Readiness::kClusterReady,
+                                  .paused = lane.Cluster().paused,
+                                  .reason = health.message});
+    }
+  }
+
+  void Add(const Entry& entry) {
+    if (entry.object && (specific_ || !IsHubOnly(entry.GetBounds()))) ++report_.objects;
+    api::Delivery delivery{
+        .resource = entry.key.resource, .namespace_ = entry.key.ns, .name = entry.key.name};
+    size_t index = 0;
+    for (const auto& [name, lane] : lanes_) {
+      Problem status = lane.StatusOf(entry, specific_);
+      ++counts_[index][status.state];
+      CountReplicas(entry, lane, report_.clusters[index++]);
+      held_up_ = held_up_ || HoldsUp(status.state, entry, lane);
+      const bool usual = status.state == CopyState::kSynced || status.state == CopyState::kNotSelected ||
+                         status.state == CopyState::kPaused;
+      if ((specific_ || !usual) && ++listed_ <= kMostCopiesListed)
+        delivery.copies.push_back(Describe(entry, lane, std::move(status)));
+    }
+    if (!delivery.copies.empty()) report_.items.push_back(std::move(delivery));
+    // Its preferences leave some replicas nowhere, or they are on the move.
+    unfinished_ = unfinished_ || !entry.shortfall.empty();
+    if (!entry.shortfall.empty() && report_.shortfall.empty())
+      report_.shortfall = fmt::format("{}/{}: {}", entry.key.resource, entry.key.name, entry.shortfall);
+  }
+
+  api::DeliveryReport Finish() && {
+    bool anywhere = false;
+    for (size_t i = 0; i < counts_.size(); ++i) {
+      const bool ailing =
+          counts_[i].contains(CopyState::kProgressing) || counts_[i].contains(CopyState::kUnhealthy);
+      anywhere = anywhere || ailing || counts_[i].contains(CopyState::kSynced);
+      unfinished_ = unfinished_ || ailing;
+      counts_[i].erase(CopyState::kNotSelected);
+      for (const auto& [state, number] : counts_[i])
+        report_.clusters[i].copies.emplace(api::EnumName(state), number);
+    }
+    // With no cluster selected, "every cluster has it" would be true and useless.
+    report_.delivered = !held_up_ && (anywhere || !specific_);
+    report_.done = report_.delivered && !unfinished_;
+    report_.omitted = static_cast<int64_t>(listed_ - std::min(listed_, kMostCopiesListed));
+    return std::move(report_);
+  }
+
+ private:
+  const Lanes& lanes_;
+  bool specific_;
+  std::vector<std::map<CopyState, int64_t>> counts_;
+  api::DeliveryReport report_;
+  size_t listed_ = 0;
+  bool held_up_ = false;
+  bool unfinished_ = false;
+};
 
 }  // namespace
 
-api::DeliveryReport ReportDeliveries(const Catalog& catalog, const Lanes& lanes, const api::StringMap& query, const std::function<bool(const api::Key&)>& may_get) {
+api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status) {
+  api::CopyStatus copy{
+      .cluster = lane.Cluster().name, .state = status.state, .reason = std::move(status.reason)};
+  if (status.state == CopyState::kNotSelected || !entry.object) return copy;
+  if (const Order* order = entry.OrderFor(copy.cluster)) copy.replicas = order->share;
+  if (!entry.directives.rollout.waves.empty())
+    copy.wave = entry.directives.rollout.WaveOf(lane.Cluster()) + 1;
+  return copy;
+}
+
+api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
+                                     const Lanes& lanes, const api::StringMap& query,
+                                     const std::function<bool(const api::Key&)>& may_get) {
   const Question question = ReadQuestion(query);
-  const bool specific = question.IsSpecific();
-  api::DeliveryReport report{.delivered = true};
-  std::vector<std::map<CopyState, int64_t>> counts(lanes.size());
-  size_t listed = 0;
-  bool anywhere = false;
-
-  for (const EntryPtr& entry : Candidates(catalog, question, may_get)) {
-    if (entry->object && (specific || !IsHubOnly(entry->GetBounds()))) ++report.objects;
-    api::Delivery delivery{.resource = entry->key.resource, .namespace_ = entry->key.ns, .name = entry->key.name};
-    auto count = counts.begin();
-    for (const auto& [name, lane] : lanes) {
-      Problem status = lane.StatusOf(*entry, specific);
-      ++(*count++)[status.state];
-      anywhere = anywhere || status.state == CopyState::kSynced;
-      report.delivered = report.delivered && !HoldsUp(status.state, *entry, lane);
-      const bool usual = status.state == CopyState::kSynced || status.state == CopyState::kNotSelected || status.state == CopyState::kPaused;
-      if (usual && !specific) continue;
-      if (++listed <= kMostCopiesListed) delivery.copies.push_back({.cluster = name, .state = status.state, .reason = std::move(status.reason)});
+  Survey survey(lanes, question.IsSpecific());
+  for (const EntryPtr& entry : Candidates(catalog, question, may_get)) survey.Add(*entry);
+  api::DeliveryReport report = std::move(survey).Finish();
+  const HookRuns hooks =
+      question.release.empty() ? HookRuns() : ReadHookRuns(registry, question.key.ns, question.release);
+  for (api::MemberSummary& cluster : report.clusters) {
+    if (!may_get({.resource = std::string(api::kClusters), .name = cluster.name})) cluster.reason.clear();
+    for (const auto& [job, ran_in] : hooks) {
+      if (!cluster.copies.empty() && std::ranges::count(ran_in, cluster.name) == 0)
+        report.missed_hooks[cluster.name].push_back(job);
     }
-    if (!delivery.copies.empty()) report.items.push_back(std::move(delivery));
-  }
-  // With no cluster selected, "every cluster has it" would be true and useless.
-  if (specific && !anywhere) report.delivered = false;
-  report.omitted = static_cast<int64_t>(listed - std::min(listed, kMostCopiesListed));
-
-  auto count = counts.begin();
-  for (const auto& [name, lane] : lanes) {
-    api::MemberSummary& summary = report.clusters.emplace_back(Summarise(lane));
-    if (!may_get({.resource = std::string(api::kClusters), .name = name})) summary.reason.clear();
-    count->erase(CopyState::kNotSelected);
-    for (const auto& [state, number] : *count++) summary.copies.emplace(api::EnumName(state), number);
   }
   return report;
 }

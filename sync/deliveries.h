@@ -4,11 +4,13 @@
 
 namespace kubefed::sync {
 
-using Lanes = std::map<std::string, Lane, std::less<>>;
+// One copy, with its share and wave.
+[[nodiscard]] api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status);
 
 // Answers a request to api::kDeliveriesPath. Its parameters narrow what is asked about: `resource`,
 // `namespace` and `name`, or a Helm `release` with its `namespace`.
-[[nodiscard]] api::DeliveryReport ReportDeliveries(const Catalog& catalog, const Lanes& lanes, const api::StringMap& query,
+[[nodiscard]] api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
+                                                   const Lanes& lanes, const api::StringMap& query,
                                                    const std::function<bool(const api::Key&)>& may_get);
 
 }  // namespace kubefed::sync

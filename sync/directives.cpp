@@ -5,12 +5,18 @@
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
+#include "sync/division.h"
 #include "sync/kind_rules.h"
 
 namespace kubefed::sync {
 namespace {
 
 using Refusal = std::invalid_argument;
+
+std::string_view ValueOf(const api::StringMap& annotations, std::string_view key) {
+  const auto found = annotations.find(key);
+  return found == annotations.end() ? std::string_view() : found->second;
+}
 
 bool ReadFlag(std::string_view value) {
   if (value != "true" && value != "false") throw Refusal(R"(it must be "true" or "false")");
@@ -38,12 +44,18 @@ void CheckForCluster(std::string_view key, std::string_view value) {
     CheckCount(value);
   } else if (key == api::kLeaving) {
     ReadFlag(value);
+  } else if (key == api::kDraining) {
+    if (value != "traffic") ReadFlag(value);
+  } else if (key == api::kFailoverAfter) {
+    if (!base::ParseDuration(value)) throw Refusal(R"(it must be a duration, such as "5m")");
   } else {
-    throw Refusal(fmt::format("unknown annotation: a Cluster takes {} and {}", api::kConfirmRemovals, api::kLeaving));
+    throw Refusal(
+        "unknown annotation: a Cluster takes confirm-removals, draining, failover-after and leaving");
   }
 }
 
-void ReadForObject(std::string_view resource, std::string_view key, std::string_view value, Directives& directives) {
+void ReadForObject(std::string_view resource, std::string_view key, std::string_view value,
+                   Directives& directives) {
   if (key == api::kClusterSelector) {
     directives.selector = selectors::ParseClusterSelector(value);
   } else if (key == api::kHubOnly) {
@@ -52,10 +64,23 @@ void ReadForObject(std::string_view resource, std::string_view key, std::string_
     directives.adopt = ReadAdopt(value);
   } else if (key == api::kOverrides) {
     directives.overrides = ParseOverrides(value);
+  } else if (key == api::kRollout) {
+    directives.rollout = ParseRollout(value);
+  } else if (IsPreferencesAnnotation(key)) {
+    const Divisible* kind = FindDivisible(resource);
+    if (!kind || kind->annotation != key)
+      throw Refusal(kind ? fmt::format("this kind takes {}", kind->annotation)
+                         : "this kind cannot be divided");
+    directives.preferences = selectors::ParsePreferences(value);
+  } else if (key == api::kNeedsRole) {
+    directives.needs_role = ReadFlag(value);
   } else if (key == api::kConfirmRemovals && resource == api::kNamespaces) {
     CheckCount(value);
   } else {
-    throw Refusal(fmt::format("unknown annotation: the known ones are {}, {}, {} and {}", api::kClusterSelector, api::kHubOnly, api::kAdopt, api::kOverrides));
+    throw Refusal(
+        fmt::format("unknown annotation: there are {}, and under federation.kubernetes.io/, hub-only, adopt, "
+                    "overrides, rollout and KIND-preferences",
+                    api::kClusterSelector));
   }
 }
 
@@ -84,24 +109,31 @@ Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
   for (const auto& label : api::ObjectAt(object, {"metadata", "labels"})) {
     const std::string_view key = label.key();
     if (key.ends_with("/cluster-selector") ? IsFederationKey(key) : key == api::kHubOnly) {
-      directives.faults.push_back(api::InvalidField(fmt::format("metadata.labels[{}]", key), "it must be an annotation, not a label"));
+      directives.faults.push_back(api::InvalidField(fmt::format("metadata.labels[{}]", key),
+                                                    "it must be an annotation, not a label"));
     }
   }
   return directives;
 }
 
 bool PlacesAlike(const Directives& a, const Directives& b) {
-  return a.selector == b.selector && a.hub_only == b.hub_only && a.release_namespace == b.release_namespace && a.faults.empty() == b.faults.empty();
+  return a.selector == b.selector && a.hub_only == b.hub_only && a.release_namespace == b.release_namespace &&
+         a.faults.empty() == b.faults.empty();
 }
 
-bool IsLeaving(const api::Cluster& cluster) {
-  const auto found = cluster.annotations.find(api::kLeaving);
-  return found != cluster.annotations.end() && found->second == "true";
+bool IsLeaving(const api::Cluster& cluster) { return ValueOf(cluster.annotations, api::kLeaving) == "true"; }
+
+bool IsDraining(const api::Cluster& cluster) {
+  return ValueOf(cluster.annotations, api::kDraining) == "true";
+}
+
+base::Duration FailoverGrace(const api::Cluster& cluster) {
+  return base::ParseDuration(ValueOf(cluster.annotations, api::kFailoverAfter))
+      .value_or(std::chrono::minutes(5));
 }
 
 size_t ConfirmedRemovals(const api::StringMap& annotations) {
-  const auto found = annotations.find(api::kConfirmRemovals);
-  return found == annotations.end() ? 0 : ToCount(found->second).value_or(0);
+  return ToCount(ValueOf(annotations, api::kConfirmRemovals)).value_or(0);
 }
 
 bool IsFederationKey(std::string_view key) {

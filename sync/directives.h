@@ -5,6 +5,7 @@
 
 #include "federation/api/status.h"
 #include "sync/overrides.h"
+#include "sync/waves.h"
 
 namespace kubefed::sync {
 
@@ -18,6 +19,9 @@ struct Directives {
   bool local = false;
   Adopt adopt = Adopt::kNo;
   std::vector<Override> overrides;
+  std::optional<selectors::Preferences> preferences;
+  Rollout rollout;
+  bool needs_role = false;
   // The Namespace from which Helm released it.
   std::string release_namespace;
   std::string release;
@@ -30,6 +34,8 @@ struct Directives {
 // Whether an edit from one to the other leaves the choice of clusters alone.
 [[nodiscard]] bool PlacesAlike(const Directives& a, const Directives& b);
 [[nodiscard]] bool IsLeaving(const api::Cluster& cluster);
+[[nodiscard]] bool IsDraining(const api::Cluster& cluster);
+[[nodiscard]] base::Duration FailoverGrace(const api::Cluster& cluster);
 [[nodiscard]] size_t ConfirmedRemovals(const api::StringMap& annotations);
 
 // Whether the key is under one of our two prefixes.

@@ -10,7 +10,12 @@ namespace kubefed::sync {
 using namespace std::chrono_literals;
 
 Feed::Feed(client::Transport& transport, base::Scheduler& scheduler, Sink& sink, Source source)
-    : transport_(transport), scheduler_(scheduler), sink_(sink), source_(std::move(source)), since_(scheduler.Now()), nudged_(scheduler) {
+    : transport_(transport),
+      scheduler_(scheduler),
+      sink_(sink),
+      source_(std::move(source)),
+      since_(scheduler.Now()),
+      nudged_(scheduler) {
   running_.Spawn(Run());
 }
 
@@ -37,16 +42,19 @@ base::Task<> Feed::Run() {
 }
 
 base::Task<> Feed::ListThenWatch() {
-  client::Watch watch{.target = client::WithQuery(client::PathOf(source_.api_version, source_.collection), {{"labelSelector", source_.label_selector}}),
-                      .metadata_only = true,
-                      .on_alive = [this] { Enter(FeedState::kLive); },
-                      .on_event = [this](const api::Json& object, bool deleted) { sink_.Changed(*this, object, deleted); }};
+  client::Watch watch{
+      .target = client::WithQuery(client::PathOf(source_.api_version, source_.collection),
+                                  {{"labelSelector", source_.label_selector}}),
+      .metadata_only = source_.metadata_only,
+      .on_alive = [this] { Enter(FeedState::kLive); },
+      .on_event = [this](const api::Json& object, bool deleted) { sink_.Changed(*this, object, deleted); }};
   std::unique_ptr<Listing> listing = sink_.StartListing(*this);
   const auto add = [&](const api::Json& object) {
     listing->Add(object);
     return true;
   };
-  std::string version = co_await client::List(transport_, watch.target, client::kAcceptMetadataList, add);
+  const std::string_view accept = source_.metadata_only ? client::kAcceptMetadataList : "application/json";
+  std::string version = co_await client::List(transport_, watch.target, accept, add);
   listing->Commit();
   listing.reset();
   co_await client::Follow(transport_, scheduler_, std::move(watch), std::move(version));

@@ -15,13 +15,14 @@ enum class FeedState {
   kFailing,
 };
 
-// Keeps the metadata of one collection in a member flowing, through expiry, failure and the kind's absence.
+// Keeps one collection in a member flowing, through expiry, failure and the kind's absence.
 class Feed {
  public:
   struct Source {
     api::Key collection;
     std::string api_version;  // To try first.
     std::string label_selector;
+    bool metadata_only = true;
   };
   // Takes one list. What it has gathered counts only at Commit: half a list must not look like deletions.
   class Listing {

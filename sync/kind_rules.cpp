@@ -16,8 +16,12 @@ using api::Json;
 using api::StringAt;
 
 std::string_view Name(const Json& object) { return StringAt(object, {"metadata", "name"}); }
-std::string_view Label(const Json& object, std::string_view key) { return StringAt(object, {"metadata", "labels", key}); }
-std::string_view Note(const Json& object) { return StringAt(object, {"metadata", "annotations", kSentAnnotation}); }
+std::string_view Label(const Json& object, std::string_view key) {
+  return StringAt(object, {"metadata", "labels", key});
+}
+std::string_view Note(const Json& object) {
+  return StringAt(object, {"metadata", "annotations", kSentAnnotation});
+}
 bool IsNamed(const Json& object, std::string_view ns, std::string_view name) {
   return StringAt(object, {"metadata", "namespace"}) == ns && Name(object) == name;
 }
@@ -35,14 +39,17 @@ std::span<Json> Items(Json& object, api::JsonPath path) {
 
 bool Always(const Json&) { return true; }
 bool IsOwned(const Json& object) { return !ArrayAt(object, {"metadata", "ownerReferences"}).empty(); }
-bool IsBuiltInRole(const Json& object) { return Label(object, "kubernetes.io/bootstrapping") == "rbac-defaults"; }
+bool IsBuiltInRole(const Json& object) {
+  return Label(object, "kubernetes.io/bootstrapping") == "rbac-defaults";
+}
 bool IsDefaultAccount(const Json& object) { return Name(object) == "default"; }
 bool IsApiServerService(const Json& object) { return IsNamed(object, "default", "kubernetes"); }
 bool IsDefaultServiceRange(const Json& object) { return Name(object) == "kubernetes"; }
 
 bool IsSystemNamespace(const Json& object) {
   const std::string_view name = Name(object);
-  return name == "default" || name == "kube-system" || name == "kube-public" || name == "kube-node-lease" || name == api::kSystemNamespace;
+  return name == "default" || name == "kube-system" || name == "kube-public" || name == "kube-node-lease" ||
+         name == api::kSystemNamespace;
 }
 
 bool IsLocalSecret(const Json& object) {
@@ -51,12 +58,14 @@ bool IsLocalSecret(const Json& object) {
 }
 
 bool IsLocalConfigMap(const Json& object) {
-  return Name(object) == "kube-root-ca.crt" || Label(object, "owner") == "helm" || IsNamed(object, "kube-system", "extension-apiserver-authentication");
+  return Name(object) == "kube-root-ca.crt" || Label(object, "owner") == "helm" ||
+         IsNamed(object, "kube-system", "extension-apiserver-authentication");
 }
 
 // Hand-written ones, for a Service with no selector, are sent.
 bool AreGeneratedEndpoints(const Json& object) {
-  return IsApiServerService(object) || Label(object, "endpoints.kubernetes.io/managed-by") == "endpoint-controller" ||
+  return IsApiServerService(object) ||
+         Label(object, "endpoints.kubernetes.io/managed-by") == "endpoint-controller" ||
          Label(object, "endpointslice.kubernetes.io/managed-by").ends_with("-controller.k8s.io");
 }
 
@@ -71,7 +80,8 @@ void StripSecret(Json& object) {
 void StripService(Json& object) {
   if (StringAt(object, {"spec", "clusterIP"}) != "None") Erase(object, {"spec", "clusterIP"});
   if (!Has(ArrayAt(object, {"spec", "clusterIPs"}), "None")) Erase(object, {"spec", "clusterIPs"});
-  if (api::IntAt(object, {"spec", "healthCheckNodePort"}) == 0) Erase(object, {"spec", "healthCheckNodePort"});
+  if (api::IntAt(object, {"spec", "healthCheckNodePort"}) == 0)
+    Erase(object, {"spec", "healthCheckNodePort"});
   for (Json& port : Items(object, {"spec", "ports"})) {
     if (api::IntAt(port, {"nodePort"}).value_or(0) == 0) Erase(port, {"nodePort"});
   }
@@ -83,15 +93,19 @@ void StripAccount(Json& object) {
   api::JsonArray kept;
   for (const Json& secret : ArrayAt(object, {"secrets"})) {
     const std::string_view name = StringAt(secret, {"name"});
-    if (!name.starts_with(generated) || name.size() != generated.size() + kRandomSuffix) kept.push_back(secret);
+    if (!name.starts_with(generated) || name.size() != generated.size() + kRandomSuffix)
+      kept.push_back(secret);
   }
-  if (!kept.empty()) api::Ensure(object, {"secrets"}) = kept;
-  else Erase(object, {"secrets"});
+  if (!kept.empty())
+    api::Ensure(object, {"secrets"}) = kept;
+  else
+    Erase(object, {"secrets"});
 }
 
 std::string NotePullSecrets(const Json& object) {
   std::string names;
-  for (const Json& secret : ArrayAt(object, {"imagePullSecrets"})) names.append(names.empty() ? "" : ",").append(StringAt(secret, {"name"}));
+  for (const Json& secret : ArrayAt(object, {"imagePullSecrets"}))
+    names.append(names.empty() ? "" : ",").append(StringAt(secret, {"name"}));
   return names;
 }
 
@@ -102,7 +116,8 @@ void RetainPullSecrets(Json& desired, const Json& live) {
   const api::JsonArray& wanted = ArrayAt(desired, {"imagePullSecrets"});
   api::JsonArray merged;
   for (const Json& secret : ArrayAt(live, {"imagePullSecrets"})) {
-    const bool ours = sent_before.find("," + std::string(StringAt(secret, {"name"})) + ",") != std::string::npos;
+    const bool ours =
+        sent_before.find("," + std::string(StringAt(secret, {"name"})) + ",") != std::string::npos;
     if (!ours || Has(wanted, secret)) merged.push_back(secret);
   }
   for (const Json& secret : wanted) {
@@ -112,7 +127,8 @@ void RetainPullSecrets(Json& desired, const Json& live) {
 }
 
 void StripClaim(Json& object) {
-  EraseAnnotations(object, {"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner",
+  EraseAnnotations(object, {"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner",
+                            "volume.beta.kubernetes.io/storage-provisioner",
                             "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller"});
   if (StringAt(object, {"spec", "volumeName"}).empty()) Erase(object, {"spec", "volumeName"});
 }
@@ -127,7 +143,8 @@ void StripJob(Json& object) {
   Erase(object, {"spec", "ttlSecondsAfterFinished"});
   if (api::BoolAt(object, {"spec", "manualSelector"})) return;
   Erase(object, {"spec", "selector"});
-  for (const std::string_view label : {"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}) {
+  for (const std::string_view label :
+       {"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}) {
     Erase(object, {"metadata", "labels", label});
     Erase(object, {"spec", "template", "metadata", "labels", label});
   }
@@ -148,12 +165,14 @@ std::string NotePodSpec(const Json& object) {
 void CopyImages(const Json& from, Json& to, std::string_view list) {
   for (Json& container : Items(to, {list})) {
     for (const Json& wanted : ArrayAt(from, {list})) {
-      if (StringAt(wanted, {"name"}) == StringAt(container, {"name"})) api::Ensure(container, {"image"}) = StringAt(wanted, {"image"});
+      if (StringAt(wanted, {"name"}) == StringAt(container, {"name"}))
+        api::Ensure(container, {"image"}) = StringAt(wanted, {"image"});
     }
   }
 }
 
-// Admission may have rewritten fields that are immutable since. If the user edited one, the member must refuse.
+// Admission may have rewritten fields that are immutable since. If the user edited one, the member must
+// refuse.
 void RetainPodSpec(Json& desired, const Json& live) {
   if (Note(desired) != Note(live)) return;
   Json& wanted = api::Ensure(desired, {"spec"});
@@ -161,7 +180,8 @@ void RetainPodSpec(Json& desired, const Json& live) {
   Erase(spec, {"ephemeralContainers"});
   CopyImages(wanted, spec, "containers");
   CopyImages(wanted, spec, "initContainers");
-  if (const Json* deadline = api::Find(wanted, {"activeDeadlineSeconds"})) api::Ensure(spec, {"activeDeadlineSeconds"}) = *deadline;
+  if (const Json* deadline = api::Find(wanted, {"activeDeadlineSeconds"}))
+    api::Ensure(spec, {"activeDeadlineSeconds"}) = *deadline;
   api::JsonArray tolerations = ArrayAt(spec, {"tolerations"});
   for (const Json& toleration : ArrayAt(wanted, {"tolerations"})) {
     if (!Has(tolerations, toleration)) tolerations.push_back(toleration);
@@ -171,7 +191,8 @@ void RetainPodSpec(Json& desired, const Json& live) {
 }
 
 void StripWorkload(Json& object) {
-  EraseAnnotations(object, {"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history", "deprecated.daemonset.template.generation"});
+  EraseAnnotations(object, {"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+                            "deprecated.daemonset.template.generation"});
 }
 
 void StripAggregatedRules(Json& object) {
@@ -180,36 +201,56 @@ void StripAggregatedRules(Json& object) {
 
 // Charts leave an empty bundle, or an encoded newline, for an injector to fill.
 void StripPlaceholderBundle(Json& holder, api::JsonPath path) {
-  if (const std::string_view bundle = StringAt(holder, path); bundle.empty() || bundle == "Cg==") Erase(holder, path);
+  if (const std::string_view bundle = StringAt(holder, path); bundle.empty() || bundle == "Cg==")
+    Erase(holder, path);
 }
 void StripWebhooks(Json& object) {
-  for (Json& webhook : Items(object, {"webhooks"})) StripPlaceholderBundle(webhook, {"clientConfig", "caBundle"});
+  for (Json& webhook : Items(object, {"webhooks"}))
+    StripPlaceholderBundle(webhook, {"clientConfig", "caBundle"});
 }
-void StripDefinition(Json& object) { StripPlaceholderBundle(object, {"spec", "conversion", "webhook", "clientConfig", "caBundle"}); }
+void StripDefinition(Json& object) {
+  StripPlaceholderBundle(object, {"spec", "conversion", "webhook", "clientConfig", "caBundle"});
+}
 void StripApiService(Json& object) { StripPlaceholderBundle(object, {"spec", "caBundle"}); }
 
 constexpr auto kRules = std::to_array<KindRules>({
     {.resource = api::kSecrets, .is_local = IsLocalSecret, .strip = StripSecret},
     {.resource = "configmaps", .is_local = IsLocalConfigMap},
-    {.resource = api::kNamespaces, .is_local = IsSystemNamespace, .strip = StripNamespace, .contains_others = true},
+    {.resource = api::kNamespaces,
+     .is_local = IsSystemNamespace,
+     .strip = StripNamespace,
+     .contains_others = true},
     {.resource = "services", .is_local = IsApiServerService, .strip = StripService},
-    {.resource = "serviceaccounts", .is_local = IsDefaultAccount, .strip = StripAccount, .note = NotePullSecrets, .retain = RetainPullSecrets},
+    {.resource = "serviceaccounts",
+     .is_local = IsDefaultAccount,
+     .strip = StripAccount,
+     .note = NotePullSecrets,
+     .retain = RetainPullSecrets},
     {.resource = "persistentvolumeclaims", .is_local = IsOwned, .strip = StripClaim, .holds_data = true},
     {.resource = "persistentvolumes", .strip = StripVolume, .holds_data = true},
-    {.resource = "pods", .is_local = IsOwned, .strip = StripPod, .note = NotePodSpec, .retain = RetainPodSpec},
+    {.resource = "pods",
+     .is_local = IsOwned,
+     .strip = StripPod,
+     .note = NotePodSpec,
+     .retain = RetainPodSpec},
     {.resource = "endpoints", .is_local = AreGeneratedEndpoints},
     {.resource = "endpointslices.discovery.k8s.io", .is_local = AreGeneratedEndpoints},
     {.resource = "deployments.apps", .strip = StripWorkload},
     {.resource = "daemonsets.apps", .strip = StripWorkload},
     {.resource = "replicasets.apps", .is_local = IsOwned},
     {.resource = "controllerrevisions.apps", .is_local = IsOwned},
-    {.resource = "jobs.batch", .strip = StripJob},
+    {.resource = kJobs, .strip = StripJob},
     {.resource = "networkpolicies.networking.k8s.io", .whole = "spec"},
     {.resource = "servicecidrs.networking.k8s.io", .is_local = IsDefaultServiceRange},
     {.resource = "roles.rbac.authorization.k8s.io", .is_local = IsBuiltInRole, .whole = "rules"},
     {.resource = "rolebindings.rbac.authorization.k8s.io", .is_local = IsBuiltInRole, .whole = "subjects"},
-    {.resource = "clusterroles.rbac.authorization.k8s.io", .is_local = IsBuiltInRole, .strip = StripAggregatedRules, .whole = "rules"},
-    {.resource = "clusterrolebindings.rbac.authorization.k8s.io", .is_local = IsBuiltInRole, .whole = "subjects"},
+    {.resource = "clusterroles.rbac.authorization.k8s.io",
+     .is_local = IsBuiltInRole,
+     .strip = StripAggregatedRules,
+     .whole = "rules"},
+    {.resource = "clusterrolebindings.rbac.authorization.k8s.io",
+     .is_local = IsBuiltInRole,
+     .whole = "subjects"},
     {.resource = "mutatingwebhookconfigurations.admissionregistration.k8s.io", .strip = StripWebhooks},
     {.resource = "validatingwebhookconfigurations.admissionregistration.k8s.io", .strip = StripWebhooks},
     {.resource = api::kDefinitions, .strip = StripDefinition, .contains_others = true},
@@ -238,7 +279,8 @@ const KindRules& RulesFor(std::string_view resource) {
 
 bool IsLocal(const api::Key& key, const Json& object) {
   const KindRules& rules = RulesFor(key.resource);
-  return key.ns == api::kSystemNamespace || key.resource.ends_with(".metrics.k8s.io") || (rules.is_local != nullptr && rules.is_local(object));
+  return key.ns == api::kSystemNamespace || key.resource.ends_with(".metrics.k8s.io") ||
+         (rules.is_local != nullptr && rules.is_local(object));
 }
 
 }  // namespace kubefed::sync

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "federation/api/names.h"
+#include "federation/base/log.h"
 #include "federation/client/call.h"
 #include "sync/kind_rules.h"
 
@@ -12,16 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using api::CopyState;
-
-constexpr size_t kLongestReason = 1024;
-
-// Cut between characters, so that it stays valid UTF-8.
-std::string Shortened(std::string text) {
-  if (text.size() <= kLongestReason) return text;
-  size_t end = kLongestReason;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
-  return text.replace(end, std::string::npos, "...");
-}
 
 bool LacksNamespace(const api::Status& failure) {
   return (failure.code == 404 && failure.kind == api::kNamespaces) ||
@@ -46,6 +37,9 @@ void Lane::SetCluster(api::Cluster cluster) {
   if (before.labels != cluster_.labels || IsLeaving(before) != IsLeaving(cluster_)) {
     for (const EntryPtr& entry : fleet_.catalog.All()) Touch(entry);
   }
+  if (before.labels != cluster_.labels || before.annotations != cluster_.annotations ||
+      before.paused != cluster_.paused)
+    fleet_.on_fleet();
   CountRemovalsOnJoin();
   work_arrived_.Notify();
   fleet_.on_health(cluster_.name);
@@ -60,6 +54,11 @@ void Lane::Touch(const EntryPtr& entry) {
 }
 
 void Lane::Consider(const EntryPtr& entry) {
+  Schedule(entry);
+  Unpark(*entry);
+}
+
+void Lane::Schedule(const EntryPtr& entry) {
   const bool wanted = ledger_.WishFor(*entry) == Wish::kWanted;
   if (!wanted && !ledger_.Find(entry->id)) return;
   if (queue_.IsTaken(entry->id)) return queue_.Push(entry->id);
@@ -75,10 +74,11 @@ void Lane::Consider(const EntryPtr& entry) {
 
   Copy& copy = ledger_.Open(entry);
   const Action action = ledger_.Next(copy);
-  if (entry->ns) parked_.erase({entry->ns->id, entry->id});
-  if (action == Action::kCreate && AwaitsNamespace(*entry)) {
+  parked_.erase({std::exchange(copy.parked_on, 0), entry->id});
+  if (const Entry* awaited = ledger_.Awaited(*entry, action)) {
     queue_.Remove(entry->id);
-    parked_.emplace(entry->ns->id, entry->id);
+    copy.parked_on = awaited->id;
+    parked_.emplace(awaited->id, entry->id);
   } else if (copy.unsure || copy.audit || (action != Action::kNone && action != Action::kUse)) {
     queue_.Push(entry->id, RulesFor(entry->key.resource).contains_others && !Removes(action));
     work_arrived_.Notify();
@@ -87,22 +87,17 @@ void Lane::Consider(const EntryPtr& entry) {
     copy.problem.reset();
     if (!wanted && !(copy.observed && copy.observed->mark)) ledger_.Close(entry->id);
   }
-  if (entry->key.resource == api::kNamespaces) ReleaseContents(*entry);
+  fleet_.on_copy(*entry);
   if (IsLeaving(cluster_)) fleet_.on_health(cluster_.name);
 }
 
-bool Lane::AwaitsNamespace(const Entry& entry) const {
-  if (!entry.ns || ledger_.WishFor(*entry.ns) != Wish::kWanted) return false;
-  const Copy* ns = ledger_.Find(entry.ns->id);
-  return !ns || !ns->observed || ns->observed->terminating || Removes(ledger_.Next(*ns));
-}
-
-void Lane::ReleaseContents(const Entry& ns) {
-  for (auto next = parked_.lower_bound({ns.id, 0}); next != parked_.end() && next->first == ns.id;) {
-    const Copy* content = ledger_.Find(next->second);
-    if (content && AwaitsNamespace(*content->entry)) return;
+void Lane::Unpark(const Entry& awaited) {
+  for (auto next = parked_.lower_bound({awaited.id, 0});
+       next != parked_.end() && next->first == awaited.id;) {
+    const Copy* waiting = ledger_.Find(next->second);
+    if (waiting && ledger_.Awaited(*waiting->entry, ledger_.Next(*waiting)) == &awaited) return;
     next = parked_.erase(next);
-    if (content) Consider(EntryPtr(content->entry));
+    if (waiting) Schedule(EntryPtr(waiting->entry));
   }
 }
 
@@ -166,7 +161,7 @@ Outcome Lane::Refused(Copy& copy, const api::Status& failure) {
   base::Scheduler& scheduler = fleet_.scheduler;
   const auto retry = [&](CopyState state, std::string reason, base::Duration first, base::Duration cap) {
     return Outcome{.then = Outcome::Then::kRetryAt,
-                   .problem = Problem{state, Shortened(std::move(reason))},
+                   .problem = Problem{state, base::Shortened(std::move(reason))},
                    .at = scheduler.Now() + scheduler.Backoff(copy.failures + 1, first, cap)};
   };
   if (failure.code == 409)
@@ -202,6 +197,7 @@ void Lane::Settle(Copy& copy, Outcome outcome) {
   const bool changed_meanwhile = queue_.Finish(entry->id);
   work_arrived_.Notify();
   if (cluster_.paused || IsLeaving(cluster_)) fleet_.on_health(cluster_.name);
+  fleet_.on_copy(*entry);
   if (copy.autoscaled) WatchAutoscalers(entry->key);
   if (outcome.doubted && LiveFeedOf(outcome.doubted->key)) {
     ledger_.Open(outcome.doubted).unsure = true;
@@ -223,7 +219,7 @@ void Lane::Settle(Copy& copy, Outcome outcome) {
         fleet_.scheduler.Now() + fleet_.scheduler.Backoff(copy.failures, outcome.problem ? 100ms : 5s, 10s);
   if (changed_meanwhile && copy.failures <= 2) return Consider(entry);
   queue_.Delay(entry->id, outcome.at);
-  if (entry->key.resource == api::kNamespaces) ReleaseContents(*entry);
+  Unpark(*entry);
 }
 
 // Metadata misses a few kinds of drift that came while nobody watched, such as a restore in the member.

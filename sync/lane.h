@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "sync/health.h"
+#include "sync/history.h"
 #include "sync/link.h"
 #include "sync/visit.h"
 #include "sync/window.h"
@@ -28,6 +29,9 @@ struct Fleet {
   SentKinds kinds;
   size_t lanes = 0;
   std::function<void(const std::string& cluster)> on_health;
+  // Something bears on every copy in a member, or on one.
+  std::function<void()> on_fleet;
+  std::function<void(const Entry& entry)> on_copy;
   std::function<void(const Entry& entry, const std::string& cluster, const Problem& problem)> on_problem;
 };
 
@@ -55,6 +59,9 @@ class Lane final : Feed::Sink {
   [[nodiscard]] Health GetHealth() const;
   // With a reason only if `explain`.
   [[nodiscard]] Problem StatusOf(const Entry& entry, bool explain) const;
+  // For an object that selects the member.
+  [[nodiscard]] Standing StandingOf(const Entry& entry) const;
+  [[nodiscard]] ReportPtr ReportOf(const Entry& entry) const { return ledger_.ReportOf(entry); }
   // Whether the member, watched since `since` or longer, holds no copy of the buried object.
   [[nodiscard]] bool IsCleanOf(const Entry& entry, const Grave& grave, base::Instant since) const;
   // Whether the member can be reached and may still hold a copy that it is to lose.
@@ -80,8 +87,8 @@ class Lane final : Feed::Sink {
 
   // lane.cpp
   void Consider(const EntryPtr& entry);
-  [[nodiscard]] bool AwaitsNamespace(const Entry& entry) const;
-  void ReleaseContents(const Entry& ns);
+  void Schedule(const EntryPtr& entry);
+  void Unpark(const Entry& awaited);
   void CountRemovalsOnJoin();
   base::Task<> Dispatch();
   base::Task<> Work(Copy& copy, std::string served_version);
@@ -91,6 +98,9 @@ class Lane final : Feed::Sink {
 
   // lane_status.cpp
   [[nodiscard]] std::pair<Readiness, std::string> GetReadiness() const;
+  [[nodiscard]] Problem AbsenceOf(const Entry& entry, bool explain) const;
+  [[nodiscard]] Problem DeliveryOf(const Entry& entry, const Copy* copy, Action action) const;
+  [[nodiscard]] Action NextFor(const Entry& entry, const Copy* copy) const;
   [[nodiscard]] std::optional<Problem> Obstacle(const Entry& entry) const;
 
   Fleet& fleet_;
@@ -102,7 +112,7 @@ class Lane final : Feed::Sink {
   // The member asked to be left alone until then.
   base::Instant quiet_until_;
   int server_errors_ = 0;
-  // A Namespace's id, and that of an object which waits for it.
+  // The id of what is awaited, and that of an entry which waits for it.
   std::set<std::pair<uint64_t, uint64_t>> parked_;
   // Copies that only metadata vouches for, which the sweep has yet to read.
   std::vector<uint64_t> unswept_;
@@ -118,5 +128,7 @@ class Lane final : Feed::Sink {
   base::TaskGroup visits_;
   base::TaskGroup loops_;
 };
+
+using Lanes = std::map<std::string, Lane, std::less<>>;
 
 }  // namespace kubefed::sync

@@ -1,4 +1,6 @@
 // A lane's link and feeds: how news from the member reaches the ledger.
+#include <algorithm>
+
 #include "federation/api/names.h"
 #include "sync/kind_rules.h"
 #include "sync/lane.h"
@@ -76,6 +78,7 @@ void Lane::SetAccess(Access access) {
     access_failure_ = std::get<std::string>(access);
   }
   fleet_.on_health(cluster_.name);
+  fleet_.on_fleet();
 }
 
 void Lane::LinkChanged() {
@@ -83,6 +86,7 @@ void Lane::LinkChanged() {
   OpenFeeds();
   CountRemovalsOnJoin();
   fleet_.on_health(cluster_.name);
+  fleet_.on_fleet();
 }
 
 void Lane::CancelVisits() {
@@ -96,17 +100,15 @@ void Lane::CancelVisits() {
 void Lane::OpenFeeds() {
   if (!IsUp()) return;
   const std::string ours = std::string(api::kOwnerLabel) + "=" + fleet_.federation.uid;
-  for (const auto& [resource, kind] : fleet_.kinds) {
-    if (cluster_.namespaces.empty())
-      link_->Open(
-          *this,
-          {.collection = {.resource = resource}, .api_version = kind.api_version, .label_selector = ours});
-    if (!kind.namespaced) continue;
-    for (const std::string& ns : cluster_.namespaces) {
-      link_->Open(*this, {.collection = {.resource = resource, .ns = ns},
-                          .api_version = kind.api_version,
-                          .label_selector = ours});
-    }
+  for (const auto& sent : fleet_.kinds) {
+    const auto open = [&](const std::string& ns) {
+      link_->Open(*this, {.collection = {.resource = sent.first, .ns = ns},
+                          .api_version = sent.second.api_version,
+                          .label_selector = ours,
+                          .metadata_only = !HasStatus(sent.first)});
+    };
+    if (cluster_.namespaces.empty()) open("");
+    if (sent.second.namespaced) std::ranges::for_each(cluster_.namespaces, open);
   }
 }
 
@@ -146,6 +148,7 @@ void Lane::Changed(const Feed& feed, const api::Json& object, bool deleted) {
   const bool backing_off =
       queue_.IsDelayed(entry->id) && copy.problem && copy.problem->state != api::CopyState::kPending;
   if (deleted || !backing_off) Consider(entry);
+  fleet_.on_copy(*entry);
 }
 
 void Lane::StateChanged(const Feed& feed) {
@@ -156,6 +159,7 @@ void Lane::StateChanged(const Feed& feed) {
   }
   CountRemovalsOnJoin();
   fleet_.on_health(cluster_.name);
+  fleet_.on_fleet();
 }
 
 void Lane::ConsiderAll(const Feed& feed) {

@@ -12,15 +12,31 @@ Presence PresenceOf(const Entry& entry, const Observed& observed) {
   if (!observed.mark) return Presence::kForeign;
   if (entry.object && entry.object->uid == observed.mark->source_uid) {
     if (entry.awaits_copies) return Presence::kDeleted;
-    return observed.mark->revision > entry.object->revision ? Presence::kAhead : Presence::kCurrent;
+    return observed.mark->revision > entry.plain.edition->revision ? Presence::kAhead : Presence::kCurrent;
   }
   for (const Grave& grave : entry.graves) {
-    if (grave.tombstone.uid == observed.mark->source_uid) return grave.tombstone.orphan ? Presence::kOrphaned : Presence::kDeleted;
+    if (grave.tombstone.uid == observed.mark->source_uid)
+      return grave.tombstone.orphan ? Presence::kOrphaned : Presence::kDeleted;
   }
   return Presence::kUnrecorded;
 }
 
-bool IsStale(const Copy& copy, std::string_view version) { return IsOlder(version, copy.observed ? copy.observed->version : copy.gone_at); }
+void Forget(Copy& copy) {
+  if (copy.observed && copy.observed->report && copy.entry->key.resource == kJobs) {
+    copy.departure =
+        std::make_unique<Departure>(Departure{copy.observed->mark->source_uid, copy.observed->report});
+  }
+  copy.observed.reset();
+}
+
+const Departure* DepartureOf(const Entry& entry, const Copy* copy) {
+  return copy && copy->departure && copy->departure->source_uid == entry.object->uid ? copy->departure.get()
+                                                                                     : nullptr;
+}
+
+bool IsStale(const Copy& copy, std::string_view version) {
+  return IsOlder(version, copy.observed ? copy.observed->version : copy.gone_at);
+}
 
 }  // namespace
 
@@ -43,9 +59,15 @@ const Copy* Ledger::Find(uint64_t id) const {
 Wish Ledger::WishFor(const Entry& entry) const {
   if (!entry.object || entry.awaits_copies) return Wish::kUnknown;
   switch (Place(entry.GetBounds(), cluster_)) {
-    case Verdict::kSelected: return Wish::kWanted;
-    case Verdict::kUnselected: return Wish::kWithdrawn;
-    case Verdict::kUndecided: break;
+    case Verdict::kSelected: {
+      const Order* order = entry.OrderFor(cluster_.name);
+      if (!order) break;
+      return order->edition ? Wish::kWanted : Wish::kWithdrawn;
+    }
+    case Verdict::kUnselected:
+      return Wish::kWithdrawn;
+    case Verdict::kUndecided:
+      break;
   }
   return Wish::kUnknown;
 }
@@ -59,18 +81,65 @@ Situation Ledger::SituationOf(const Entry& entry, const Observed& observed) cons
 }
 
 Action Ledger::Next(const Copy& copy) const {
-  Entry& entry = *copy.entry;
-  if (!copy.observed) return Decide({.wish = WishFor(entry)});
+  const Entry& entry = *copy.entry;
+  if (!copy.observed) {
+    const Action action = Decide({.wish = WishFor(entry)});
+    return action == Action::kCreate && IsSpent(entry, &copy) ? Action::kNone : action;
+  }
   const Observed& observed = *copy.observed;
   Situation situation = SituationOf(entry, observed);
   if (situation.wish != Wish::kWanted || situation.presence != Presence::kCurrent) return Decide(situation);
+  const Order& order = *entry.OrderFor(cluster_.name);
   try {
-    situation.intact = observed.trust == Trust::kIntact || (observed.trust == Trust::kUnchecked && observed.fields == renderer_.FieldsOf(entry, cluster_));
-    situation.same_digest = observed.mark->digest == renderer_.DigestOf(entry, cluster_);
+    situation.intact =
+        observed.trust == Trust::kIntact ||
+        (observed.trust == Trust::kUnchecked && observed.fields == renderer_.FieldsOf(order, cluster_));
+    situation.same_digest = observed.mark->digest == renderer_.DigestOf(order, cluster_);
   } catch (const std::exception&) {
     situation.same_digest = false;
   }
   return Decide(situation);
+}
+
+const Entry* Ledger::Awaited(const Entry& entry, Action action) const {
+  const auto is_there = [&](const Entry& other, bool ours) {
+    const Copy* copy = Find(other.id);
+    if (!copy || !copy->observed || copy->observed->terminating || Removes(Next(*copy))) return false;
+    return !ours || PresenceOf(other, *copy->observed) == Presence::kCurrent;
+  };
+  const auto is_coming = [&](const Entry& other) {
+    return other.object && !other.awaits_copies && Place(other.GetBounds(), cluster_) == Verdict::kSelected;
+  };
+  if (action == Action::kCreate && entry.ns && is_coming(*entry.ns) && !is_there(*entry.ns, false))
+    return entry.ns.get();
+  if (!entry.needs) return nullptr;
+  if (entry.directives.needs_role && !IsCustom(entry.key.resource)) {
+    const bool grants = action == Action::kCreate || action == Action::kUpdate || action == Action::kAdopt;
+    return grants && !is_there(*entry.needs, true) ? entry.needs.get() : nullptr;
+  }
+  // The kind's feed waits for a definition to come. One that is going would take the new copy along.
+  const Copy* definition = Find(entry.needs->id);
+  return action == Action::kCreate && definition && definition->observed && is_coming(*entry.needs) &&
+                 !is_there(*entry.needs, false)
+             ? entry.needs.get()
+             : nullptr;
+}
+
+bool Ledger::IsSpent(const Entry& entry, const Copy* copy) const {
+  const Order& order = *entry.OrderFor(cluster_.name);
+  const Departure* departure = DepartureOf(entry, copy);
+  return order.over || order.outcome ||
+         (departure ? departure->report->finished || !departure->witnessed : order.seen);
+}
+
+ReportPtr Ledger::ReportOf(const Entry& entry) const {
+  const Copy* copy = Find(entry.id);
+  if (copy && copy->observed)
+    return PresenceOf(entry, *copy->observed) == Presence::kCurrent ? copy->observed->report : nullptr;
+  if (const Departure* departure = DepartureOf(entry, copy); departure && departure->report->finished)
+    return departure->report;
+  const Order* order = entry.OrderFor(cluster_.name);
+  return order ? order->outcome : nullptr;
 }
 
 bool Ledger::IsManaged(const Entry& entry, const Observed& observed) const {
@@ -84,7 +153,8 @@ bool Ledger::IsManaged(const Entry& entry, const Observed& observed) const {
 
 const Copy* Ledger::FindManagedWithin(const Entry& container) const {
   const std::string& name = container.key.name;
-  for (const EntryPtr& entry : container.key.resource == api::kNamespaces ? catalog_.InNamespace(name) : catalog_.OfResource(name)) {
+  for (const EntryPtr& entry :
+       container.key.resource == api::kNamespaces ? catalog_.InNamespace(name) : catalog_.OfResource(name)) {
     const Copy* copy = Find(entry->id);
     if (copy && copy->observed && IsManaged(*entry, *copy->observed)) return copy;
   }
@@ -95,8 +165,14 @@ void Ledger::Listed(Copy& copy, std::optional<Observed> listed) {
   if (copy.observed && listed) listed = Succeed(*copy.observed, *listed);
   // A list shows only what has our label.
   if (copy.observed && !listed) copy.unsure = true;
+  if (!listed) Forget(copy);
   copy.observed = std::move(listed);
   copy.gone_at.clear();
+}
+
+void Ledger::Missing(Copy& copy) {
+  copy.gone_at = copy.observed->version;
+  Forget(copy);
 }
 
 void Ledger::Saw(Copy& copy, const api::Json& object) const {
@@ -109,7 +185,8 @@ void Ledger::Saw(Copy& copy, const api::Json& object) const {
     return;
   }
   // With the label alone left, we still know it by its UID.
-  if (!seen.mark && seen.uid == copy.observed->uid && OwnerOf(object) == federation_.uid) seen.mark = copy.observed->mark;
+  if (!seen.mark && seen.uid == copy.observed->uid && OwnerOf(object) == federation_.uid)
+    seen.mark = copy.observed->mark;
   copy.observed = Succeed(*copy.observed, std::move(seen));
 }
 
@@ -128,7 +205,8 @@ void Ledger::Vanished(Copy& copy, std::string_view version) const {
   const bool expected = !copy.observed || copy.observed->terminating;
   copy.lost = !expected && Next(copy) == Action::kNone;
   copy.unsure = copy.unsure || !expected;
-  copy.observed.reset();
+  Forget(copy);
+  if (copy.departure) copy.departure->witnessed = true;
   copy.gone_at = version;
 }
 

@@ -15,6 +15,14 @@ struct Problem {
   std::string reason;
 };
 
+// How a Job's copy left the member.
+struct Departure {
+  std::string source_uid;
+  ReportPtr report;
+  // A watch showed it to the end, so the report is its last.
+  bool witnessed = false;
+};
+
 // One name in one member.
 struct Copy {
   EntryPtr entry;
@@ -22,6 +30,9 @@ struct Copy {
   // When it was last seen to go. Older news is ignored.
   std::string gone_at;
   std::unique_ptr<Problem> problem;
+  std::unique_ptr<Departure> departure;
+  // The id of the entry that it waits for, or zero.
+  uint64_t parked_on = 0;
   base::Instant last_repair;
   uint8_t repairs = 0;
   uint8_t failures = 0;
@@ -51,13 +62,23 @@ class Ledger {
   [[nodiscard]] Wish WishFor(const Entry& entry) const;
   // An override that fails gives kUpdate, whose attempt reports it.
   [[nodiscard]] Action Next(const Copy& copy) const;
-  // Whether an object in the member is a copy that the hub still wants or is removing, and not one left there.
+  // What must be in place in the member before this action, if anything.
+  [[nodiscard]] const Entry* Awaited(const Entry& entry, Action action) const;
+  // Whether it is a Job that has run there, or may have, and is gone.
+  [[nodiscard]] bool IsSpent(const Entry& entry, const Copy* copy) const;
+  // What the member last said of the hub's object, also of a Job that is gone.
+  [[nodiscard]] ReportPtr ReportOf(const Entry& entry) const;
+  // Whether an object in the member is a copy that the hub still wants or is removing, and not one left
+  // there.
   [[nodiscard]] bool IsManaged(const Entry& entry, const Observed& observed) const;
   // Such a copy inside a Namespace, or of a definition's kind.
   [[nodiscard]] const Copy* FindManagedWithin(const Entry& container) const;
 
   // A whole list replaces what was known: the cluster behind the address may be a new one.
   static void Listed(Copy& copy, std::optional<Observed> listed);
+
+  // A read found nothing.
+  static void Missing(Copy& copy);
 
   // Replies and watch events arrive in any order; each of these keeps the later news.
   void Saw(Copy& copy, const api::Json& object) const;

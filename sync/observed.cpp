@@ -12,7 +12,8 @@ size_t OwnedFields(const api::Key& key, const api::Json& object) {
   for (const api::Json& entry : api::ArrayAt(object, {"metadata", "managedFields"})) {
     const api::Json* fields = api::Find(entry, {"fieldsV1"});
     if (!fields) continue;
-    if (api::StringAt(entry, {"manager"}) == kFieldManager && api::StringAt(entry, {"operation"}) == "Apply") {
+    if (api::StringAt(entry, {"manager"}) == kFieldManager &&
+        api::StringAt(entry, {"operation"}) == "Apply") {
       ours = HashFields(*fields);
     } else if (!whole.empty() && api::Find(*fields, {"f:" + std::string(whole)})) {
       intruded = 1;
@@ -40,6 +41,8 @@ Observed Observe(const Federation& federation, const api::Key& key, const api::J
   };
   // Another federation has taken it over.
   if (!OwnerOf(object).empty() && OwnerOf(object) != federation.uid) observed.mark.reset();
+  if (observed.mark && HasStatus(key.resource))
+    observed.report = std::make_shared<const Report>(Judge(key.resource, object));
   return observed;
 }
 
@@ -48,11 +51,15 @@ size_t HashFields(const api::Json& fields_v1) { return std::hash<std::string>()(
 Observed Succeed(const Observed& previous, Observed next) {
   const bool same_object = previous.uid == next.uid;
   // A kind with a generation counts every change but those to status and metadata.
-  const bool same_spec = next.generation != 0 && previous.generation == next.generation && previous.fields == next.fields && previous.mark == next.mark;
-  next.trust = same_object && (previous.version == next.version || same_spec) ? previous.trust : Trust::kSuspect;
+  const bool same_spec = next.generation != 0 && previous.generation == next.generation &&
+                         previous.fields == next.fields && previous.mark == next.mark;
+  next.trust =
+      same_object && (previous.version == next.version || same_spec) ? previous.trust : Trust::kSuspect;
   return next;
 }
 
-bool IsOlder(std::string_view a, std::string_view b) { return a.size() != b.size() ? a.size() < b.size() : a < b; }
+bool IsOlder(std::string_view a, std::string_view b) {
+  return a.size() != b.size() ? a.size() < b.size() : a < b;
+}
 
 }  // namespace kubefed::sync

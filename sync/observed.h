@@ -4,6 +4,7 @@
 #include <string>
 
 #include "sync/marks.h"
+#include "sync/report.h"
 
 namespace kubefed::sync {
 
@@ -23,12 +24,13 @@ struct Observed {
   int64_t generation = 0;
   // A hash of the fields that we own. Whoever edits or removes one takes it from us.
   size_t fields = 0;
+  ReportPtr report;  // For our copy of a kind that has a status.
   bool terminating = false;
   Trust trust = Trust::kUnchecked;
 };
 
 [[nodiscard]] api::Key KeyOf(std::string resource, const api::Json& object);
-// Needs only the object's metadata.
+// Needs only the object's metadata, unless its kind has a status.
 [[nodiscard]] Observed Observe(const Federation& federation, const api::Key& key, const api::Json& object);
 [[nodiscard]] size_t HashFields(const api::Json& fields_v1);
 

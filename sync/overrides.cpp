@@ -45,13 +45,16 @@ std::string FillIn(std::string_view patch, const api::Cluster* cluster) {
 Override ReadOverride(const api::Json& item) {
   const api::Json* clusters = api::Find(item, {"clusters"});
   const api::Json* patch = api::Find(item, {"patch"});
-  if (!clusters || !patch || item.get_object().size() != 2) throw Refusal(R"(it must have "clusters" and "patch", and nothing else)");
-  if (!patch->is_structured()) throw Refusal(R"("patch" must be an object, or a list of JSON patch operations)");
-  const std::string selector = clusters->is_string() ? std::string(clusters->get_string()) : api::Serialize(*clusters);
-  return {.clusters = selectors::ParseClusterSelector(selector), .patch = api::Serialize(*patch)};
+  if (!clusters || !patch || item.get_object().size() != 2)
+    throw Refusal(R"(it must have "clusters" and "patch", and nothing else)");
+  if (!patch->is_structured())
+    throw Refusal(R"("patch" must be an object, or a list of JSON patch operations)");
+  return {.clusters = ReadSelector(*clusters), .patch = api::Serialize(*patch)};
 }
 
-Refusal Numbered(size_t index, const std::exception& error) { return Refusal(fmt::format("override {}: {}", index + 1, error.what())); }
+Refusal Numbered(size_t index, const std::exception& error) {
+  return Refusal(fmt::format("override {}: {}", index + 1, error.what()));
+}
 
 api::Json Patched(const api::Kind& kind, const api::Json& object, const api::Json& patch) {
   api::Json result;
@@ -60,11 +63,15 @@ api::Json Patched(const api::Kind& kind, const api::Json& object, const api::Jso
   } else {
     result = kind.custom ? api::MergePatch(object, patch) : api::StrategicMergePatch(kind, object, patch);
   }
-  const auto changes = [&](api::JsonPath path) { return api::StringAt(result, path) != api::StringAt(object, path); };
-  if (changes({"apiVersion"}) || changes({"kind"}) || changes({"metadata", "name"}) || changes({"metadata", "namespace"})) {
+  const auto changes = [&](api::JsonPath path) {
+    return api::StringAt(result, path) != api::StringAt(object, path);
+  };
+  if (changes({"apiVersion"}) || changes({"kind"}) || changes({"metadata", "name"}) ||
+      changes({"metadata", "namespace"})) {
     throw Refusal("an override cannot change an object's apiVersion, kind, name or namespace");
   }
-  if (changes({"metadata", "labels", api::kOwnerLabel}) || changes({"metadata", "annotations", api::kCopyAnnotation})) {
+  if (changes({"metadata", "labels", api::kOwnerLabel}) ||
+      changes({"metadata", "annotations", api::kCopyAnnotation})) {
     throw Refusal("an override cannot change the marks on a copy");
   }
   return result;
@@ -72,15 +79,24 @@ api::Json Patched(const api::Kind& kind, const api::Json& object, const api::Jso
 
 }  // namespace
 
-std::vector<Override> ParseOverrides(std::string_view annotation) {
-  api::Json list;
+api::Json ParseAnnotation(std::string_view annotation) {
   try {
-    list = api::ParseJson(annotation);
+    return api::ParseJson(annotation);
   } catch (const api::StatusError& error) {
     throw Refusal(error.what());
   }
+}
+
+selectors::Selector ReadSelector(const api::Json& selector) {
+  return selectors::ParseClusterSelector(selector.is_string() ? std::string(selector.get_string())
+                                                              : api::Serialize(selector));
+}
+
+std::vector<Override> ParseOverrides(std::string_view annotation) {
+  const api::Json list = ParseAnnotation(annotation);
   if (!list.is_array()) throw Refusal(R"(it must be a JSON list of {"clusters": SELECTOR, "patch": PATCH})");
-  if (list.get_array().size() > kMaxOverrides) throw Refusal(fmt::format("it has more than {} overrides", kMaxOverrides));
+  if (list.get_array().size() > kMaxOverrides)
+    throw Refusal(fmt::format("it has more than {} overrides", kMaxOverrides));
   std::vector<Override> overrides;
   for (const api::Json& item : list.get_array()) {
     try {
@@ -99,7 +115,8 @@ void CheckOverrides(const api::Kind& kind, const api::Json& object, const std::v
     } catch (const api::StatusError& error) {
       // A well-formed JSON patch may count on an earlier override, or on what is filled in.
       const std::string& patch = overrides[i].patch;
-      const bool may_yet_fit = patch.starts_with('[') && error.status.code != 400 && (i > 0 || patch.find("$(cluster.") != std::string::npos);
+      const bool may_yet_fit = patch.starts_with('[') && error.status.code != 400 &&
+                               (i > 0 || patch.find("$(cluster.") != std::string::npos);
       if (!may_yet_fit) throw Numbered(i, error);
     } catch (const Refusal& error) {
       throw Numbered(i, error);

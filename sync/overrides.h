@@ -17,13 +17,18 @@ struct Override {
   bool operator==(const Override&) const = default;
 };
 
+[[nodiscard]] api::Json ParseAnnotation(std::string_view annotation);
+// A selector inside such an annotation: a string in either syntax, or the list itself.
+[[nodiscard]] selectors::Selector ReadSelector(const api::Json& selector);
+
 [[nodiscard]] std::vector<Override> ParseOverrides(std::string_view annotation);
 
 // Finds, when the object is written, the faults that depend on no cluster.
 void CheckOverrides(const api::Kind& kind, const api::Json& object, const std::vector<Override>& overrides);
 
 // The patches for one cluster, in order and filled in.
-[[nodiscard]] std::vector<std::string> PatchesFor(const std::vector<Override>& overrides, const api::Cluster& cluster);
+[[nodiscard]] std::vector<std::string> PatchesFor(const std::vector<Override>& overrides,
+                                                  const api::Cluster& cluster);
 
 [[nodiscard]] api::Json ApplyPatch(const api::Kind& kind, const api::Json& object, std::string_view patch);
 

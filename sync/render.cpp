@@ -15,7 +15,8 @@ void KeepOnlyPortable(api::Json& object) {
   api::Erase(object, {"status"});
   api::Json metadata;
   for (const std::string_view field : {"name", "namespace"}) {
-    if (const auto value = api::StringAt(object, {"metadata", field}); !value.empty()) api::Ensure(metadata, {field}) = value;
+    if (const auto value = api::StringAt(object, {"metadata", field}); !value.empty())
+      api::Ensure(metadata, {field}) = value;
   }
   for (const auto& label : api::ObjectAt(object, {"metadata", "labels"})) {
     if (label.key() != api::kOwnerLabel) api::Ensure(metadata, {"labels", label.key()}) = label.value();
@@ -30,7 +31,8 @@ void KeepOnlyPortable(api::Json& object) {
 
 // A member records no owner for the data that comes from stringData, so it could never be pruned.
 void FoldStringData(api::Json& secret) {
-  for (const auto& [key, text] : api::StringMapAt(secret, {"stringData"})) api::Ensure(secret, {"data", key}) = base::EncodeBase64(text);
+  for (const auto& [key, text] : api::StringMapAt(secret, {"stringData"}))
+    api::Ensure(secret, {"data", key}) = base::EncodeBase64(text);
   api::Erase(secret, {"stringData"});
 }
 
@@ -46,7 +48,8 @@ void RedactLines(std::string& message, std::string_view text) {
 
 }  // namespace
 
-Rendered Render(const Federation& federation, const api::Object& object, const api::Kind* kind, const std::vector<std::string>& patches) {
+Rendered Render(const Federation& federation, const api::Object& object, api::Revision revision,
+                const api::Kind* kind, const std::vector<std::string>& patches) {
   const KindRules& rules = RulesFor(object.key.resource);
   api::Json config = object.Parse();
   KeepOnlyPortable(config);
@@ -54,7 +57,8 @@ Rendered Render(const Federation& federation, const api::Object& object, const a
   if (!patches.empty()) {
     if (!kind) throw std::invalid_argument("the hub no longer knows this version of the kind");
     for (const std::string& patch : patches) config = ApplyPatch(*kind, config, patch);
-    if (IsLocal(object.key, config)) throw std::invalid_argument("the overrides make it an object that is never sent");
+    if (IsLocal(object.key, config))
+      throw std::invalid_argument("the overrides make it an object that is never sent");
     KeepOnlyPortable(config);
     if (object.key.resource == api::kSecrets) FoldStringData(config);
   }
@@ -62,7 +66,8 @@ Rendered Render(const Federation& federation, const api::Object& object, const a
     api::Ensure(config, {"metadata", "annotations", kSentAnnotation}) = note;
   }
   const uint64_t digest = Digest(federation, api::Serialize(config));
-  WriteMark(federation, object.key, {.source_uid = object.uid, .revision = object.revision, .digest = digest}, config);
+  WriteMark(federation, object.key, {.source_uid = object.uid, .revision = revision, .digest = digest},
+            config);
   return {.config = std::move(config), .digest = digest};
 }
 

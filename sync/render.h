@@ -15,8 +15,8 @@ struct Rendered {
 };
 
 // Throws std::invalid_argument if a patch does not fit. `kind` may be null if there are no patches.
-[[nodiscard]] Rendered Render(const Federation& federation, const api::Object& object, const api::Kind* kind,
-                              const std::vector<std::string>& patches);
+[[nodiscard]] Rendered Render(const Federation& federation, const api::Object& object, api::Revision revision,
+                              const api::Kind* kind, const std::vector<std::string>& patches);
 
 // Takes a Secret's values out of a message that a member wrote.
 [[nodiscard]] std::string Redact(std::string message, const api::Json& secret);

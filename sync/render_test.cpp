@@ -22,9 +22,11 @@ const api::Kind* KindOf(std::string_view resource) {
   return std::ranges::find(kinds, resource, [](const api::KindPtr& kind) { return kind->Resource(); })->get();
 }
 
-Rendered Rendering(const std::string& resource, const std::string& yaml, const std::vector<std::string>& patches = {}) {
-  const api::Object object{.key = {resource, "shop", "x"}, .uid = "uid", .revision = 9, .bytes = api::Serialize(ParseYaml(yaml))};
-  return Render(Ours(), object, KindOf(resource), patches);
+Rendered Rendering(const std::string& resource, const std::string& yaml,
+                   const std::vector<std::string>& patches = {}) {
+  const api::Object object{
+      .key = {resource, "shop", "x"}, .uid = "uid", .bytes = api::Serialize(ParseYaml(yaml))};
+  return Render(Ours(), object, 9, KindOf(resource), patches);
 }
 
 Json WithoutMetadata(Json object) {
@@ -50,8 +52,12 @@ status: {a: 1})");
   Json config = rendered.config;
   EXPECT_EQ(ReadMark(Ours(), {"secrets", "shop", "x"}, config), (Mark{"uid", 9, rendered.digest}));
   api::Erase(config, {"metadata", "annotations", api::kCopyAnnotation});
-  EXPECT_EQ(config, ParseYaml("metadata: {name: x, labels: {federation.kubernetes.io/owner: fed}, annotations: {note: kept}}"));
-  EXPECT_EQ(rendered.digest, Rendering("secrets", "metadata: {name: x, annotations: {note: kept}}").digest) << "a selector's edit costs no write";
+  EXPECT_EQ(
+      config,
+      ParseYaml(
+          "metadata: {name: x, labels: {federation.kubernetes.io/owner: fed}, annotations: {note: kept}}"));
+  EXPECT_EQ(rendered.digest, Rendering("secrets", "metadata: {name: x, annotations: {note: kept}}").digest)
+      << "a selector's edit costs no write";
 }
 
 TEST(Marks, CountOnlyWhereTheyWereMade) {
@@ -63,23 +69,39 @@ TEST(Marks, CountOnlyWhereTheyWereMade) {
 
 TEST(KindRules, StripWhatTheMemberFillsIn) {
   const std::array<const char*, 3> cases[] = {
-      {"services", "spec: {clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], ports: [{port: 1, nodePort: 0}, {port: 2, nodePort: 30002}]}", "spec: {ports: [{port: 1}, {port: 2, nodePort: 30002}]}"},
+      {"services",
+       "spec: {clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], ports: [{port: 1, nodePort: 0}, {port: 2, "
+       "nodePort: 30002}]}",
+       "spec: {ports: [{port: 1}, {port: 2, nodePort: 30002}]}"},
       {"services", "spec: {clusterIP: None}", "spec: {clusterIP: None}"},
-      {"secrets", "{type: kubernetes.io/service-account-token, data: {token: eA==}}", "type: kubernetes.io/service-account-token"},
-      {"serviceaccounts", "{metadata: {name: x}, secrets: [{name: x-token-ab1cd}, {name: mine}]}", "secrets: [{name: mine}]"},
-      {"jobs.batch", "spec: {ttlSecondsAfterFinished: 1, selector: {}, template: {metadata: {labels: {job-name: x, a: b}}}}", "spec: {template: {metadata: {labels: {a: b}}}}"},
-      {"jobs.batch", "spec: {manualSelector: true, selector: {}}", "spec: {manualSelector: true, selector: {}}"},
-      {"persistentvolumes", "spec: {claimRef: {name: a, uid: u, resourceVersion: '1'}}", "spec: {claimRef: {name: a}}"},
+      {"secrets", "{type: kubernetes.io/service-account-token, data: {token: eA==}}",
+       "type: kubernetes.io/service-account-token"},
+      {"serviceaccounts", "{metadata: {name: x}, secrets: [{name: x-token-ab1cd}, {name: mine}]}",
+       "secrets: [{name: mine}]"},
+      {"jobs.batch",
+       "spec: {ttlSecondsAfterFinished: 1, selector: {}, template: {metadata: {labels: {job-name: x, a: "
+       "b}}}}",
+       "spec: {template: {metadata: {labels: {a: b}}}}"},
+      {"jobs.batch", "spec: {manualSelector: true, selector: {}}",
+       "spec: {manualSelector: true, selector: {}}"},
+      {"persistentvolumes", "spec: {claimRef: {name: a, uid: u, resourceVersion: '1'}}",
+       "spec: {claimRef: {name: a}}"},
       {"pods", "spec: {ephemeralContainers: []}", "spec: {}"},
       {"namespaces", "spec: {finalizers: [kubernetes]}", "{}"},
-      {"clusterroles.rbac.authorization.k8s.io", "{aggregationRule: {clusterRoleSelectors: []}, rules: []}", "aggregationRule: {clusterRoleSelectors: []}"},
-      {"validatingwebhookconfigurations.admissionregistration.k8s.io", "webhooks: [{clientConfig: {caBundle: Cg==}}, {clientConfig: {caBundle: eA==}}]", "webhooks: [{clientConfig: {}}, {clientConfig: {caBundle: eA==}}]"},
+      {"clusterroles.rbac.authorization.k8s.io", "{aggregationRule: {clusterRoleSelectors: []}, rules: []}",
+       "aggregationRule: {clusterRoleSelectors: []}"},
+      {"validatingwebhookconfigurations.admissionregistration.k8s.io",
+       "webhooks: [{clientConfig: {caBundle: Cg==}}, {clientConfig: {caBundle: eA==}}]",
+       "webhooks: [{clientConfig: {}}, {clientConfig: {caBundle: eA==}}]"},
   };
-  for (const auto& [resource, written, sent] : cases) EXPECT_EQ(WithoutMetadata(Rendering(resource, written).config), ParseYaml(sent)) << written;
+  for (const auto& [resource, written, sent] : cases)
+    EXPECT_EQ(WithoutMetadata(Rendering(resource, written).config), ParseYaml(sent)) << written;
 }
 
 TEST(KindRules, KeepInTheHubWhatDescribesOneCluster) {
-  const auto local = [](const char* resource, const char* yaml) { return IsLocal(KeyOf(resource, ParseYaml(yaml)), ParseYaml(yaml)); };
+  const auto local = [](const char* resource, const char* yaml) {
+    return IsLocal(KeyOf(resource, ParseYaml(yaml)), ParseYaml(yaml));
+  };
   EXPECT_TRUE(local("secrets", "type: helm.sh/release.v1"));
   EXPECT_TRUE(local("secrets", "metadata: {namespace: federation-system}"));
   EXPECT_TRUE(local("configmaps", "metadata: {labels: {owner: helm}}"));
@@ -133,16 +155,22 @@ TEST(Overrides, ApplyInOrderWithTheClustersValues) {
   const auto overrides = ParseOverrides(R"x([
     {"clusters": [], "patch": {"stringData": {"at": "$(cluster.name) $(HOME)"}}},
     {"clusters": "tier", "patch": [{"op": "add", "path": "/stringData/zone", "value": "$(cluster.labels.a.io/zone)"}]}])x");
-  const auto data = [&](const api::Cluster& cluster) { return api::StringMapAt(Rendering("secrets", "metadata: {name: x}", PatchesFor(overrides, cluster)).config, {"data"}); };
+  const auto data = [&](const api::Cluster& cluster) {
+    return api::StringMapAt(
+        Rendering("secrets", "metadata: {name: x}", PatchesFor(overrides, cluster)).config, {"data"});
+  };
   EXPECT_EQ(data({.name = "oslo"}), (api::StringMap{{"at", "b3NsbyAkKEhPTUUp"}}));
   EXPECT_EQ(data({.name = "oslo", .labels = {{"tier", ""}, {"a.io/zone", "z"}}}).at("zone"), "eg==");
-  EXPECT_THAT([&] { data({.labels = {{"tier", ""}}}); }, testing::ThrowsMessage<std::invalid_argument>(HasSubstr("a.io/zone")));
+  EXPECT_THAT([&] { data({.labels = {{"tier", ""}}}); },
+              testing::ThrowsMessage<std::invalid_argument>(HasSubstr("a.io/zone")));
 }
 
 TEST(Overrides, CannotChangeIdentityOrMarks) {
   const Json secret = ParseYaml("{apiVersion: v1, kind: Secret, metadata: {name: x, namespace: shop}}");
-  for (const std::string patch : {R"({"metadata":{"namespace":"kube-system"}})", R"([{"op":"replace","path":"/kind","value":"ConfigMap"}])",
-                                  R"({"metadata":{"labels":{"federation.kubernetes.io/owner":"x"}}})", R"x({"type":"$(cluster.nme)"})x", R"([{"op":"frob"}])"}) {
+  for (const std::string patch : {R"({"metadata":{"namespace":"kube-system"}})",
+                                  R"([{"op":"replace","path":"/kind","value":"ConfigMap"}])",
+                                  R"({"metadata":{"labels":{"federation.kubernetes.io/owner":"x"}}})",
+                                  R"x({"type":"$(cluster.nme)"})x", R"([{"op":"frob"}])"}) {
     const auto overrides = ParseOverrides(R"([{"clusters":"a","patch":)" + patch + "}]");
     EXPECT_THROW(CheckOverrides(*KindOf("secrets"), secret, overrides), std::invalid_argument) << patch;
   }
@@ -150,7 +178,8 @@ TEST(Overrides, CannotChangeIdentityOrMarks) {
 
 TEST(Redact, HidesValuesEncodedOrNot) {
   const Json secret = ParseYaml("data: {a: aHVudGVyMgpzZWNvbmQgbGluZQ==}");
-  EXPECT_EQ(Redact(R"(denied "hunter2\nsecond line" aHVudGVyMgpzZWNvbmQgbGluZQ==)", secret), R"(denied "***\n***" ***)");
+  EXPECT_EQ(Redact(R"(denied "hunter2\nsecond line" aHVudGVyMgpzZWNvbmQgbGluZQ==)", secret),
+            R"(denied "***\n***" ***)");
 }
 
 }  // namespace

@@ -24,42 +24,44 @@ std::string OpenBody(api::Json config) {
 
 }  // namespace
 
-uint64_t Renderer::DigestOf(Entry& entry, const api::Cluster& cluster) {
-  return Prepare(entry, cluster, Need::kDigest).digest;
+uint64_t Renderer::DigestOf(const Order& order, const api::Cluster& cluster) {
+  return Prepare(order, cluster, Need::kDigest).digest;
 }
 
-size_t Renderer::FieldsOf(Entry& entry, const api::Cluster& cluster) {
-  return *Prepare(entry, cluster, Need::kFields).fields;
+size_t Renderer::FieldsOf(const Order& order, const api::Cluster& cluster) {
+  return *Prepare(order, cluster, Need::kFields).fields;
 }
 
-api::Json Renderer::ConfigOf(Entry& entry, const api::Cluster& cluster) {
-  return api::ParseJson(*Prepare(entry, cluster, Need::kBody).body.lock() + "}}");
+api::Json Renderer::ConfigOf(const Order& order, const api::Cluster& cluster) {
+  return api::ParseJson(*Prepare(order, cluster, Need::kBody).body.lock() + "}}");
 }
 
-std::string Renderer::BodyOf(Entry& entry, const api::Cluster& cluster, std::string_view uid,
+std::string Renderer::BodyOf(const Order& order, const api::Cluster& cluster, std::string_view uid,
                              std::string_view version) {
   std::string tail = R"(,"resourceVersion":)" + api::Serialize(api::Json(version));
   if (!uid.empty()) tail += R"(,"uid":)" + api::Serialize(api::Json(uid));
-  return *Prepare(entry, cluster, Need::kBody).body.lock() + (tail + "}}");
+  return *Prepare(order, cluster, Need::kBody).body.lock() + (tail + "}}");
 }
 
-api::KindPtr Renderer::KindOf(const Entry& entry) const {
-  return registry_.FindKind(entry.object->api_version, entry.key.resource);
+api::KindPtr Renderer::KindOf(const Order& order) const {
+  return registry_.FindKind(order.edition->object->api_version, order.edition->object->key.resource);
 }
 
-Variant& Renderer::Prepare(Entry& entry, const api::Cluster& cluster, Need need) {
-  const std::vector<std::string> patches = PatchesFor(entry.directives.overrides, cluster);
+Variant& Renderer::Prepare(const Order& order, const api::Cluster& cluster, Need need) {
+  std::vector<std::string> patches = PatchesFor(order.edition->overrides, cluster);
+  if (!order.patch.empty()) patches.push_back(order.patch);
   const std::string name = patches.empty() ? "" : base::Sha256(boost::join(patches, "\n"));
-  const auto known = entry.variants.find(name);
-  if (known != entry.variants.end()) {
+  const auto known = order.edition->variants.find(name);
+  if (known != order.edition->variants.end()) {
     Variant& variant = known->second;
     if (need == Need::kDigest ||
         (need == Need::kFields ? variant.fields.has_value() : !variant.body.expired()))
       return variant;
   }
-  const api::KindPtr kind = KindOf(entry);
-  Rendered rendered = Render(federation_, *entry.object, kind.get(), patches);
-  Variant& variant = entry.variants[name];
+  const api::KindPtr kind = KindOf(order);
+  Rendered rendered =
+      Render(federation_, *order.edition->object, order.edition->revision, kind.get(), patches);
+  Variant& variant = order.edition->variants[name];
   variant.digest = rendered.digest;
   if (need == Need::kFields) {
     variant.fields = kind ? HashFields(api::AppliedFields(*kind, rendered.config).ToFieldsV1()) : 0;

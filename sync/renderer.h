@@ -8,24 +8,26 @@
 namespace kubefed::sync {
 
 // Renders an object once for each distinct result, however many members get it. Digests are kept with the
-// entry; bodies only while they are recent. Its members throw std::invalid_argument if an override fails.
+// edition; bodies only while they are recent. Its members throw std::invalid_argument if an override fails.
 class Renderer {
  public:
-  Renderer(const Federation& federation, const registry::Registry& registry) : federation_(federation), registry_(registry) {}
+  Renderer(const Federation& federation, const registry::Registry& registry)
+      : federation_(federation), registry_(registry) {}
 
-  [[nodiscard]] uint64_t DigestOf(Entry& entry, const api::Cluster& cluster);
+  [[nodiscard]] uint64_t DigestOf(const Order& order, const api::Cluster& cluster);
   // What Observed::fields is for a copy that nobody has touched.
-  [[nodiscard]] size_t FieldsOf(Entry& entry, const api::Cluster& cluster);
-  [[nodiscard]] api::Json ConfigOf(Entry& entry, const api::Cluster& cluster);
+  [[nodiscard]] size_t FieldsOf(const Order& order, const api::Cluster& cluster);
+  [[nodiscard]] api::Json ConfigOf(const Order& order, const api::Cluster& cluster);
   // The body of an apply with these preconditions. An empty uid is left out.
-  [[nodiscard]] std::string BodyOf(Entry& entry, const api::Cluster& cluster, std::string_view uid, std::string_view version);
+  [[nodiscard]] std::string BodyOf(const Order& order, const api::Cluster& cluster, std::string_view uid,
+                                   std::string_view version);
 
   // Null if the hub has lost the kind.
-  [[nodiscard]] api::KindPtr KindOf(const Entry& entry) const;
+  [[nodiscard]] api::KindPtr KindOf(const Order& order) const;
 
  private:
   enum class Need { kDigest, kFields, kBody };
-  Variant& Prepare(Entry& entry, const api::Cluster& cluster, Need need);
+  Variant& Prepare(const Order& order, const api::Cluster& cluster, Need need);
   std::shared_ptr<const std::string> Keep(std::string body);
 
   const Federation& federation_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sync/deliveries.h"
+#include "sync/lane.h"
 
 namespace kubefed::sync {
 

@@ -28,24 +28,32 @@ base::Duration Truce(int repairs) {
 }  // namespace
 
 base::Task<Outcome> Visit::Run() {
-  const api::ObjectPtr source = entry_.object;
-  api_version_ = context_.ledger.WishFor(entry_) == Wish::kWanted ? source->api_version : served_version_;
+  order_ = CurrentOrder();
+  api_version_ = order_.edition ? order_.edition->object->api_version : served_version_;
   if (copy_.unsure || copy_.audit || NeedsBody(context_.ledger.Next(copy_))) {
     co_await Look();
     // News came meanwhile, and has queued another pass.
     const std::string_view version = api::StringAt(live_, {"metadata", "resourceVersion"});
-    if (entry_.object != source || version != (copy_.observed ? copy_.observed->version : "")) co_return Outcome();
+    if (!CurrentOrder().AsksTheSameAs(order_) || version != (copy_.observed ? copy_.observed->version : ""))
+      co_return Outcome();
   }
   Action action = context_.ledger.Next(copy_);
-  if (std::exchange(copy_.audit, false) && action == Action::kNone && context_.ledger.WishFor(entry_) == Wish::kWanted) action = Action::kCheck;
+  if (std::exchange(copy_.audit, false) && action == Action::kNone && order_.edition && copy_.observed)
+    action = Action::kCheck;
 
+  if (context_.ledger.Awaited(entry_, action)) co_return Outcome();
   if (Removes(action)) co_return co_await Remove(action);
   if (action == Action::kCreate || (action == Action::kUpdate && live_.is_null())) co_return co_await Send();
-  if (action == Action::kUpdate || action == Action::kCheck || action == Action::kAdopt) co_return co_await Merge(action);
+  if (action == Action::kUpdate || action == Action::kCheck || action == Action::kAdopt)
+    co_return co_await Merge(action);
   if (action == Action::kReportConflict) co_return Conflict();
   if (action == Action::kReportStray) co_return Stray();
   if (action == Action::kWait) co_return Outcome{.then = Outcome::Then::kPoll};
   co_return Outcome();
+}
+
+Order Visit::CurrentOrder() const {
+  return context_.ledger.WishFor(entry_) == Wish::kWanted ? *entry_.OrderFor(context_.cluster.name) : Order();
 }
 
 std::string Visit::Redacted(std::string message) const {
@@ -58,13 +66,17 @@ std::string Visit::Redacted(std::string message) const {
 bool Visit::NeedsBody(Action action) const {
   // Most members have some Namespaces of their own, and a converged fleet must not try to create them.
   if (action == Action::kCreate) return entry_.key.resource == api::kNamespaces;
-  if (action != Action::kUpdate) return action == Action::kCheck || action == Action::kAdopt || action == Action::kReportConflict;
+  if (action != Action::kUpdate)
+    return action == Action::kCheck || action == Action::kAdopt || action == Action::kReportConflict;
   const KindRules& rules = RulesFor(entry_.key.resource);
-  const api::KindPtr kind = context_.renderer.KindOf(entry_);
-  return copy_.observed->trust == Trust::kSuspect || rules.retain != nullptr || !rules.whole.empty() || (kind && kind->scale);
+  const api::KindPtr kind = context_.renderer.KindOf(order_);
+  return copy_.observed->trust == Trust::kSuspect || rules.retain != nullptr || !rules.whole.empty() ||
+         (kind && kind->scale);
 }
 
-std::string Visit::Path(std::string_view api_version) const { return client::PathOf(api_version, entry_.key); }
+std::string Visit::Path(std::string_view api_version) const {
+  return client::PathOf(api_version, entry_.key);
+}
 
 base::Task<> Visit::Look() {
   const std::string known = copy_.observed ? copy_.observed->version : "";
@@ -77,20 +89,20 @@ base::Task<> Visit::Look() {
   if (!live_.is_null()) {
     context_.ledger.Saw(copy_, live_);
   } else if (copy_.observed && copy_.observed->version == known) {
-    copy_.observed.reset();
-    copy_.gone_at = known;
+    Ledger::Missing(copy_);
   }
 }
 
 base::Task<api::Json> Visit::Apply(std::string body, bool dry_run) {
   wrote_ = wrote_ || !dry_run;
   if (entry_.key.resource == api::kSecrets) secret_sent_ = body;
-  client::Request request{
-      .method = "PATCH",
-      .target = client::WithQuery(Path(api_version_), {{"fieldManager", kFieldManager}, {"force", "true"}, {"dryRun", dry_run ? "All" : ""}}),
-      .body = std::move(body),
-      .content_type = "application/apply-patch+yaml"};
-  if (!dry_run) request.accept = client::kAcceptMetadata;
+  client::Request request{.method = "PATCH",
+                          .target = client::WithQuery(Path(api_version_), {{"fieldManager", kFieldManager},
+                                                                           {"force", "true"},
+                                                                           {"dryRun", dry_run ? "All" : ""}}),
+                          .body = std::move(body),
+                          .content_type = "application/apply-patch+yaml"};
+  if (!dry_run && !HasStatus(entry_.key.resource)) request.accept = client::kAcceptMetadata;
   return client::Call(context_.transport, std::move(request));
 }
 
@@ -101,8 +113,9 @@ base::Task<Outcome> Visit::Send() {
     copy_.lost = false;
   }
   Renderer& renderer = context_.renderer;
-  std::string body = copy_.observed ? renderer.BodyOf(entry_, context_.cluster, copy_.observed->uid, copy_.observed->version)
-                                    : renderer.BodyOf(entry_, context_.cluster, "", kCreateOnly);
+  std::string body =
+      copy_.observed ? renderer.BodyOf(order_, context_.cluster, copy_.observed->uid, copy_.observed->version)
+                     : renderer.BodyOf(order_, context_.cluster, "", kCreateOnly);
   const api::Json written = co_await Apply(std::move(body));
   context_.ledger.Confirmed(copy_, written);
   co_return Outcome();
@@ -113,8 +126,10 @@ std::optional<Outcome> Visit::YieldToRival(std::string_view rivals) {
   const base::Instant now = context_.scheduler.Now();
   const base::Instant due = copy_.last_repair + Truce(copy_.repairs);
   if (now < due) {
-    const std::string reason = fmt::format("it is changed again after each repair, by {}", rivals.empty() ? "a client that removes fields" : rivals);
-    return Outcome{.then = Outcome::Then::kRetryAt, .problem = Problem{CopyState::kConflict, reason}, .at = due};
+    const std::string reason = fmt::format("it is changed again after each repair, by {}",
+                                           rivals.empty() ? "a client that removes fields" : rivals);
+    return Outcome{
+        .then = Outcome::Then::kRetryAt, .problem = Problem{CopyState::kConflict, reason}, .at = due};
   }
   copy_.repairs = now > due + 30s ? 1 : std::min(copy_.repairs + 1, 100);
   copy_.last_repair = now;
@@ -123,11 +138,16 @@ std::optional<Outcome> Visit::YieldToRival(std::string_view rivals) {
 
 Outcome Visit::Conflict() const {
   const std::string_view owner = OwnerOf(live_);
-  std::string reason = fmt::format("the member has its own object of this name; to take it over, set {}=true", api::kAdopt);
+  std::string reason =
+      fmt::format("the member has its own object of this name; to take it over, set {}=true", api::kAdopt);
   if (!owner.empty() && owner != context_.federation.uid) {
-    reason = fmt::format("another federation ({}) owns the object of this name; to take it over, set {}=overwrite", owner, api::kAdopt);
+    reason =
+        fmt::format("another federation ({}) owns the object of this name; to take it over, set {}=overwrite",
+                    owner, api::kAdopt);
   } else if (entry_.Adoption() != Adopt::kNo) {
-    reason = fmt::format("the member's own Secret of this name holds other data; to replace it, set {}=overwrite", api::kAdopt);
+    reason =
+        fmt::format("the member's own Secret of this name holds other data; to replace it, set {}=overwrite",
+                    api::kAdopt);
   }
   return {.then = Outcome::Then::kPoll, .problem = Problem{CopyState::kConflict, reason}};
 }
@@ -136,10 +156,12 @@ Outcome Visit::Stray() const {
   const bool ahead = entry_.object && entry_.object->uid == copy_.observed->mark->source_uid;
   const std::string reason =
       ahead ? "the copy is newer than the hub's object; edit the object, or set {}=true, to confirm the hub's"
-            : "the copy has our marks, but the hub has no record of its object; delete it in the member, or apply it with {}=true";
+            : "the copy has our marks, but the hub has no record of its object; delete it in the member, or "
+              "apply it with {}=true";
   // Without its label it is not watched.
   const bool watched = live_.is_null() || !OwnerOf(live_).empty();
-  return {.then = watched ? Outcome::Then::kRest : Outcome::Then::kPoll, .problem = Problem{CopyState::kStray, fmt::format(fmt::runtime(reason), api::kAdopt)}};
+  return {.then = watched ? Outcome::Then::kRest : Outcome::Then::kPoll,
+          .problem = Problem{CopyState::kStray, fmt::format(fmt::runtime(reason), api::kAdopt)}};
 }
 
 }  // namespace kubefed::sync

@@ -48,6 +48,8 @@ class Visit {
 
  private:
   // visit.cpp
+  // With no edition, unless a copy is wanted.
+  [[nodiscard]] Order CurrentOrder() const;
   [[nodiscard]] bool NeedsBody(Action action) const;
   [[nodiscard]] std::string Path(std::string_view api_version) const;
   base::Task<> Look();
@@ -67,13 +69,15 @@ class Visit {
 
   // visit_remove.cpp
   base::Task<Outcome> Remove(Action action);
+  base::Task<Outcome> AwaitContents(const Entry& within);
   base::Task<std::optional<std::string>> WhyContainerMustStay(EntryPtr& managed);
 
   const Context& context_;
   Copy& copy_;
   Entry& entry_;
   std::string served_version_;
-  // The version in which the object is written: fixed when the pass decides, as the hub may move on.
+  // Both are fixed when the pass begins, as the hub may move on.
+  Order order_;
   std::string api_version_;
   // The member's object, if it was read and is there.
   api::Json live_;

@@ -18,29 +18,33 @@ Value* FindByNames(Value& root, const std::vector<std::string>& names) {
 
 bool Scales(const api::Json& autoscaler, const api::Kind& kind, std::string_view name) {
   const api::Json* target = api::Find(autoscaler, {"spec", "scaleTargetRef"});
-  if (!target || api::StringAt(*target, {"kind"}) != kind.name || api::StringAt(*target, {"name"}) != name) return false;
+  if (!target || api::StringAt(*target, {"kind"}) != kind.name || api::StringAt(*target, {"name"}) != name)
+    return false;
   const std::string_view version = api::StringAt(*target, {"apiVersion"});
   return version.empty() || kind.group.empty() || version.starts_with(kind.group + "/");
 }
 
 api::Json Content(api::Json object) {
-  for (const std::string_view field : {"managedFields", "resourceVersion"}) api::Erase(object, {"metadata", field});
+  for (const std::string_view field : {"managedFields", "resourceVersion"})
+    api::Erase(object, {"metadata", field});
   return object;
 }
 
-bool MayAdopt(const Federation& federation, const Entry& entry, const api::Json& live, const api::Json& config) {
+bool MayAdopt(const Federation& federation, const Entry& entry, const api::Json& live,
+              const api::Json& config) {
   if (entry.Adoption() == Adopt::kOverwrite || ReadMark(federation, entry.key, live)) return true;
   if (!OwnerOf(live).empty() && OwnerOf(live) != federation.uid) return false;
-  return entry.key.resource != api::kSecrets || api::ObjectAt(live, {"data"}) == api::ObjectAt(config, {"data"});
+  return entry.key.resource != api::kSecrets ||
+         api::ObjectAt(live, {"data"}) == api::ObjectAt(config, {"data"});
 }
 
 }  // namespace
 
 base::Task<Outcome> Visit::Merge(Action action) {
-  const api::KindPtr kind = context_.renderer.KindOf(entry_);
+  const api::KindPtr kind = context_.renderer.KindOf(order_);
   if (!kind) throw std::invalid_argument("the hub no longer knows this version of the kind");
   const KindRules& rules = RulesFor(entry_.key.resource);
-  api::Json config = context_.renderer.ConfigOf(entry_, context_.cluster);
+  api::Json config = context_.renderer.ConfigOf(order_, context_.cluster);
   api::FieldSet taken;
   if (action == Action::kAdopt) {
     if (!MayAdopt(context_.federation, entry_, live_, config)) co_return Conflict();
@@ -62,7 +66,8 @@ base::Task<Outcome> Visit::Merge(Action action) {
       context_.ledger.Confirmed(copy_, live_);
       co_return Outcome();
     }
-    if (const std::optional<Outcome> truce = YieldToRival(Rivals(live_, Union(declared, taken)))) co_return *truce;
+    if (const std::optional<Outcome> truce = YieldToRival(Rivals(live_, Union(declared, taken))))
+      co_return *truce;
   }
 
   if (!taken.Empty()) co_await Take(std::move(taken));
@@ -96,7 +101,8 @@ base::Task<> Visit::KeepAutoscaledReplicas(const api::Kind& kind, api::Json& con
     copy_.autoscaled = Scales(autoscaler, kind, entry_.key.name);
     return !copy_.autoscaled;
   };
-  co_await client::List(context_.transport, client::PathOf(kAutoscalersVersion, autoscalers), "application/json", look_further);
+  co_await client::List(context_.transport, client::PathOf(kAutoscalersVersion, autoscalers),
+                        "application/json", look_further);
   if (copy_.autoscaled) *declared = *running;
 }
 
@@ -136,13 +142,18 @@ base::Task<bool> Visit::TakeDisplacers(const api::Kind& kind, const api::Json& c
 
 base::Task<> Visit::Take(api::FieldSet fields) {
   api::Json patch;
-  api::Ensure(patch, {"metadata", "managedFields"}) = api::ArrayAt(TakeFields(live_, fields), {"metadata", "managedFields"});
-  client::Request request{.method = "PATCH", .target = Path(api_version_), .body = Guarded(std::move(patch)), .content_type = "application/merge-patch+json"};
+  api::Ensure(patch, {"metadata", "managedFields"}) =
+      api::ArrayAt(TakeFields(live_, fields), {"metadata", "managedFields"});
+  client::Request request{.method = "PATCH",
+                          .target = Path(api_version_),
+                          .body = Guarded(std::move(patch)),
+                          .content_type = "application/merge-patch+json"};
   live_ = co_await client::Call(context_.transport, std::move(request));
 }
 
 std::string Visit::Guarded(api::Json config) const {
-  for (const std::string_view field : {"uid", "resourceVersion"}) api::Ensure(config, {"metadata", field}) = api::StringAt(live_, {"metadata", field});
+  for (const std::string_view field : {"uid", "resourceVersion"})
+    api::Ensure(config, {"metadata", field}) = api::StringAt(live_, {"metadata", field});
   return api::Serialize(config);
 }
 

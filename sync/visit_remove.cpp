@@ -16,7 +16,9 @@ namespace {
 using api::CopyState;
 using api::JsonObject;
 
-JsonObject Preconditions(const Observed& copy) { return {{"uid", copy.uid}, {"resourceVersion", copy.version}}; }
+JsonObject Preconditions(const Observed& copy) {
+  return {{"uid", copy.uid}, {"resourceVersion", copy.version}};
+}
 
 client::Request Deletion(std::string path, const Observed& copy) {
   // Jobs and ReplicationControllers would orphan their Pods by default.
@@ -28,7 +30,8 @@ client::Request Release(std::string path, const Observed& copy) {
   api::Json patch;
   api::Ensure(patch, {"metadata"}) = Preconditions(copy);
   api::Ensure(patch, {"metadata", "labels", api::kOwnerLabel});
-  for (const std::string_view key : {api::kCopyAnnotation, kSentAnnotation}) api::Ensure(patch, {"metadata", "annotations", key});
+  for (const std::string_view key : {api::kCopyAnnotation, kSentAnnotation})
+    api::Ensure(patch, {"metadata", "annotations", key});
   return {.method = "PATCH",
           .target = client::WithQuery(std::move(path), {{"fieldManager", kFieldManager}}),
           .body = api::Serialize(patch),
@@ -36,7 +39,9 @@ client::Request Release(std::string path, const Observed& copy) {
           .accept = std::string(client::kAcceptMetadata)};
 }
 
-Outcome Poll(CopyState state, std::string reason) { return {.then = Outcome::Then::kPoll, .problem = Problem{state, std::move(reason)}}; }
+Outcome Poll(CopyState state, std::string reason) {
+  return {.then = Outcome::Then::kPoll, .problem = Problem{state, std::move(reason)}};
+}
 
 }  // namespace
 
@@ -44,7 +49,8 @@ base::Task<Outcome> Visit::Remove(Action action) {
   const KindRules& rules = RulesFor(entry_.key.resource);
   const Observed seen = *copy_.observed;
   if (action == Action::kWithdraw && rules.holds_data) {
-    co_return Outcome{.problem = Problem{CopyState::kKept, "a change of placement never deletes a volume or a claim"}};
+    co_return Outcome{
+        .problem = Problem{CopyState::kKept, "a change of placement never deletes a volume or a claim"}};
   }
 
   std::optional<std::string> must_stay;
@@ -53,14 +59,14 @@ base::Task<Outcome> Visit::Remove(Action action) {
     EntryPtr within = managed ? managed->entry : nullptr;
     if (!within) must_stay = co_await WhyContainerMustStay(within);
     if (within) {
-      const bool wanted = context_.ledger.WishFor(*within) == Wish::kWanted && action == Action::kWithdraw;
-      Outcome outcome = Poll(wanted ? CopyState::kKept : CopyState::kRemoving, fmt::format("our copies of {} must go first", within->key.resource));
-if (!managed) outcome.doubted = within;
-co_return outcome;
+      Outcome outcome = co_await AwaitContents(*within);
+      if (!managed) outcome.doubted = within;
+      co_return outcome;
     }
   }
   if (action == Action::kWithdraw && !must_stay) {
-    const std::optional<std::string> claim = co_await FindDependantClaim(context_.transport, entry_.key.ns, seen.uid);
+    const std::optional<std::string> claim =
+        co_await FindDependantClaim(context_.transport, entry_.key.ns, seen.uid);
     if (claim) co_return Poll(CopyState::kKept, fmt::format("deleting it would delete the claim {}", *claim));
   }
   // The hub may have changed its mind during those reads.
@@ -68,14 +74,28 @@ co_return outcome;
 
   wrote_ = true;
   if (action == Action::kRelease || must_stay) {
-    const api::Json released = co_await client::Call(context_.transport, Release(Path(served_version_), seen));
+    const api::Json released =
+        co_await client::Call(context_.transport, Release(Path(served_version_), seen));
     context_.ledger.Saw(copy_, released);
-    if (must_stay) base::LogWarning("{}: left {}/{} to the member: {}", context_.cluster.name, entry_.key.resource, entry_.key.name, *must_stay);
+    if (must_stay)
+      base::LogWarning("{}: left {}/{} to the member: {}", context_.cluster.name, entry_.key.resource,
+                       entry_.key.name, *must_stay);
     co_return Outcome();
   }
   co_await client::Call(context_.transport, Deletion(Path(served_version_), seen));
   if (copy_.observed && copy_.observed->uid == seen.uid) copy_.observed->terminating = true;
   co_return Outcome{.then = Outcome::Then::kPoll};
+}
+
+base::Task<Outcome> Visit::AwaitContents(const Entry& within) {
+  const bool stays = context_.ledger.WishFor(within) == Wish::kWanted && !entry_.awaits_copies;
+  const std::string reason = fmt::format("our copies of {} must go first", within.key.resource);
+  if (!stays) co_return Poll(CopyState::kRemoving, reason);
+  if (!order_.edition) co_return Poll(CopyState::kKept, reason);
+  // It was made again, and a late create has put a wanted copy into the old one, which so must serve on.
+  if (live_.is_null() || !copy_.observed || !CurrentOrder().AsksTheSameAs(order_))
+    co_return Poll(CopyState::kPending, "");
+  co_return co_await Merge(Action::kAdopt);
 }
 
 // Sets `managed` on finding a copy that the ledger had not yet heard of.
@@ -90,7 +110,8 @@ base::Task<std::optional<std::string>> Visit::WhyContainerMustStay(EntryPtr& man
     // A member's controller makes these for a Service, with its labels and no owner.
     return key.resource == "endpoints" && !observed.mark && OwnerOf(object) == context_.federation.uid;
   };
-  if (entry_.key.resource == api::kNamespaces) return client::WhyNamespaceMustStay(context_.transport, entry_.key.name, ours);
+  if (entry_.key.resource == api::kNamespaces)
+    return client::WhyNamespaceMustStay(context_.transport, entry_.key.name, ours);
   return WhyDefinitionMustStay(context_.transport, entry_.key.name, ours);
 }
 

@@ -16,6 +16,15 @@ void WorkQueue::Delay(uint64_t id, base::Instant until) {
   delayed_[id] = timers_.emplace(until, id);
 }
 
+bool WorkQueue::PushBy(uint64_t id, base::Instant deadline) {
+  if (IsTaken(id)) Push(id);
+  const auto delayed = delayed_.find(id);
+  if (IsTaken(id) || ready_.contains(id) || (delayed != delayed_.end() && delayed->second->first <= deadline))
+    return false;
+  Delay(id, deadline);
+  return true;
+}
+
 void WorkQueue::Remove(uint64_t id) {
   if (const auto ready = ready_.extract(id)) line_.erase(ready.mapped());
   if (const auto delayed = delayed_.extract(id)) timers_.erase(delayed.mapped());

@@ -18,6 +18,8 @@ class WorkQueue {
   // An id that is already ready becomes the newest. One that is delayed stops waiting.
   void Push(uint64_t id, bool first = false);
   void Delay(uint64_t id, base::Instant until);
+  // Makes sure that it has a pass by then. Returns whether it is now due sooner than it was.
+  bool PushBy(uint64_t id, base::Instant deadline);
   // Unless it is taken.
   void Remove(uint64_t id);
 

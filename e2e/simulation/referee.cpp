@@ -15,7 +15,9 @@ using api::StringAt;
 
 constexpr base::Duration kLately = ModelMember::kLongestDelay + 5s;
 
-std::string Annotation(const api::Json& object, std::string_view key) { return std::string(StringAt(object, {"metadata", "annotations", key})); }
+std::string Annotation(const api::Json& object, std::string_view key) {
+  return std::string(StringAt(object, {"metadata", "annotations", key}));
+}
 std::string Uid(const api::Json& object) { return std::string(StringAt(object, {"metadata", "uid"})); }
 
 bool IsSimulated(const api::Key& key) {
@@ -24,7 +26,8 @@ bool IsSimulated(const api::Key& key) {
 }
 
 bool AwaitsCopies(const api::Json& object) {
-  return std::ranges::count(api::ArrayAt(object, {"metadata", "finalizers"}), api::Json("foregroundDeletion")) > 0;
+  return std::ranges::count(api::ArrayAt(object, {"metadata", "finalizers"}),
+                            api::Json("foregroundDeletion")) > 0;
 }
 
 }  // namespace
@@ -62,22 +65,27 @@ void Referee::HubChanged(const registry::Change& change) {
 
 void Referee::MemberChanged(const std::string& member, const registry::Change& change) {
   const api::Key& key = (change.after ? change.after : change.before)->key;
-  if (!change.after || (change.after->deleting && !change.before->deleting)) return CheckDeletion(member, *change.before);
+  if (!change.after || (change.after->deleting && !change.before->deleting))
+    return CheckDeletion(member, *change.before);
   const api::Json after = change.after->Parse();
   const std::string turn_before = change.before ? Annotation(change.before->Parse(), kOwnTurn) : "";
   const std::string turn = Annotation(after, kOwnTurn);
   Require(turn_before.empty() || !turn.empty(), "the member's fields stay", member, key);
   if (turn != turn_before) return;
 
-  Require(!change.before || !SourceOf(*change.before).empty(), "what is not ours is never changed", member, key);
+  Require(!change.before || !SourceOf(*change.before).empty(), "what is not ours is never changed", member,
+          key);
   const std::string source = SourceOf(*change.after);
-  Require(source.empty() || HeldLately(selected_, {source, member}), "an object goes only where it is sent", member, key);
-  Require(!change.before || source.empty() || source == SourceOf(*change.before), "a remade object gets a new copy", member, key);
+  Require(source.empty() || HeldLately(selected_, {source, member}), "an object goes only where it is sent",
+          member, key);
+  Require(!change.before || source.empty() || key.ns.empty() || source == SourceOf(*change.before),
+          "a remade object gets a new copy", member, key);
 }
 
 void Referee::CheckDeletion(const std::string& member, const api::Object& gone) {
   if (deleted_by_members_.contains(gone.uid) || gone.deleting) return;
-  const api::ObjectPtr ns = members_.at(member).Registry().Find({.resource = std::string(api::kNamespaces), .name = gone.key.ns});
+  const api::ObjectPtr ns =
+      members_.at(member).Registry().Find({.resource = std::string(api::kNamespaces), .name = gone.key.ns});
   if (SourceOf(gone).empty()) return Require(false, "what is not ours is never deleted", member, gone.key);
   // A copy that lands while its Namespace is being deleted goes with it, and is sent again.
   if (ns && ns->deleting) return Meddled(member, gone, false);
@@ -89,7 +97,9 @@ void Referee::Meddled(const std::string& member, const api::Object& object, bool
   if (deleting) deleted_by_members_.insert(object.uid);
 }
 
-bool Referee::MayBeRemoved(const std::string& member, const api::Object& copy) const { return HeldLately(removable_, {SourceOf(copy), member}); }
+bool Referee::MayBeRemoved(const std::string& member, const api::Object& copy) const {
+  return HeldLately(removable_, {SourceOf(copy), member});
+}
 
 void Referee::CheckStatus(const api::Delivery& delivery) {
   const api::Key key{delivery.resource, delivery.namespace_, delivery.name};
@@ -107,7 +117,8 @@ void Referee::CheckConverged(const std::function<api::Delivery(const api::Key&)>
   for (const auto& [name, member] : members_) {
     for (const api::ObjectPtr& object : member.Registry().All()) {
       if (object->labels.contains(api::kOwnerLabel)) {
-        Require(hub_.contains(object->key) && Selects(object->key, name) && HasCurrentCopy(name, object->key), "no copy is left behind or stale", name, object->key);
+        Require(hub_.contains(object->key) && Selects(object->key, name) && HasCurrentCopy(name, object->key),
+                "no copy is left behind or stale", name, object->key);
       }
     }
   }
@@ -124,17 +135,24 @@ void Referee::CheckConverged(const std::function<api::Delivery(const api::Key&)>
         // It lost its label, and then its object, while nobody watched.
         expected = CopyState::kStray;
       } else {
-        Require(HasCurrentCopy(copy.cluster, key) && there->labels.contains(api::kOwnerLabel), "every copy arrives", copy.cluster, key);
+        Require(HasCurrentCopy(copy.cluster, key) && there->labels.contains(api::kOwnerLabel),
+                "every copy arrives", copy.cluster, key);
       }
-      const bool unlabelled_stray = copy.state == CopyState::kStray && there && !there->labels.contains(api::kOwnerLabel);
-      Require(copy.state == expected || unlabelled_stray, fmt::format("status says {}, not {} ({})", api::EnumName(expected), api::EnumName(copy.state), copy.reason), copy.cluster, key);
+      const bool unlabelled_stray =
+          copy.state == CopyState::kStray && there && !there->labels.contains(api::kOwnerLabel);
+      Require(copy.state == expected || unlabelled_stray,
+              fmt::format("status says {}, not {} ({})", api::EnumName(expected), api::EnumName(copy.state),
+                          copy.reason),
+              copy.cluster, key);
     }
   }
 }
 
 void Referee::Require(bool holds, std::string_view promise, const std::string& member, const api::Key& key) {
   const auto seconds = std::chrono::duration<double>(scheduler_.Now().time_since_epoch()).count();
-  if (!holds) broken_.push_back(fmt::format("{:.3f} broken: {}: {} {}/{}/{}", seconds, promise, member, key.resource, key.ns, key.name));
+  if (!holds)
+    broken_.push_back(fmt::format("{:.3f} broken: {}: {} {}/{}/{}", seconds, promise, member, key.resource,
+                                  key.ns, key.name));
 }
 
 bool Referee::Selects(const api::Key& key, const std::string& member) const {
@@ -154,7 +172,8 @@ bool Referee::HeldLately(const History& history, const Pair& pair) const {
 bool Referee::HasCurrentCopy(const std::string& member, const api::Key& key) const {
   const api::ObjectPtr copy = members_.at(member).Registry().Find(key);
   const api::Json& source = hub_.at(key);
-  return copy && SourceOf(*copy) == Uid(source) && StringAt(copy->Parse(), {"data", "value"}) == StringAt(source, {"data", "value"});
+  return copy && SourceOf(*copy) == Uid(source) &&
+         StringAt(copy->Parse(), {"data", "value"}) == StringAt(source, {"data", "value"});
 }
 
 void Referee::Note(History& history, const Pair& pair, bool holds) {

@@ -31,7 +31,7 @@ class SyncTest : public FederationTest {
   // Without dry runs.
   static size_t Writes(const Member& member);
 
-  void AwaitDelivery() { fed.Kubefed({"status", "--wait", "--timeout", "45s"}); }
+  void AwaitDelivery() { fed.Kubefed({"status", "--delivered", "--timeout", "45s"}); }
   // Returns the reason.
   std::string AwaitState(const api::Key& key, const std::string& cluster, api::CopyState state);
   // Returns the condition's message.

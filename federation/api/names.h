@@ -16,6 +16,13 @@ inline constexpr std::string_view kOverrides = "federation.kubernetes.io/overrid
 inline constexpr std::string_view kConfirmRemovals = "federation.kubernetes.io/confirm-removals";
 // On a Cluster: remove every copy from it.
 inline constexpr std::string_view kLeaving = "federation.kubernetes.io/leaving";
+// On a Cluster: "traffic" takes it out of DNS, and "true" moves its replicas too.
+inline constexpr std::string_view kDraining = "federation.kubernetes.io/draining";
+// On a Cluster: how long it may be away before its replicas run elsewhere.
+inline constexpr std::string_view kFailoverAfter = "federation.kubernetes.io/failover-after";
+inline constexpr std::string_view kRollout = "federation.kubernetes.io/rollout";
+// The hub puts it on a binding whose author may grant only the hub's role of that name, not a member's own.
+inline constexpr std::string_view kNeedsRole = "federation.kubernetes.io/needs-role";
 inline constexpr std::string_view kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
 // The marks on a copy. The label's value is the federation's UID.

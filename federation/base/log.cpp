@@ -25,6 +25,13 @@ void Log(LogLevel level, std::string_view message) { Logger().log(ToSpdlog(level
 
 void SetLogLevel(LogLevel lowest) { Logger().set_level(ToSpdlog(lowest)); }
 
+std::string Shortened(std::string text) {
+  size_t end = 1024;
+  if (text.size() <= end) return text;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
+  return text.replace(end, std::string::npos, "...");
+}
+
 std::string Printable(std::string_view text) {
   std::string printable;
   for (size_t i = 0; i < text.size(); ++i) {

@@ -16,6 +16,9 @@ void SetLogLevel(LogLevel lowest);
 // Escapes control characters, so that someone else's text cannot forge a line or drive a terminal.
 [[nodiscard]] std::string Printable(std::string_view text);
 
+// At most a kilobyte of it, cut between characters.
+[[nodiscard]] std::string Shortened(std::string text);
+
 template <typename... Args>
 void LogInfo(fmt::format_string<Args...> format, Args&&... args) {
   Log(LogLevel::kInfo, fmt::format(format, std::forward<Args>(args)...));

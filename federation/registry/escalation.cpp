@@ -106,7 +106,7 @@ void RequireHeld(const Access& access, const auth::User& user, const api::Key& k
 }
 
 void CheckBinding(const Access& access, const Catalog& catalog, const auth::User& user, const api::Key& key,
-                  const Json& binding) {
+                  Json& binding) {
   if (std::ranges::any_of(OverridePatches(binding), MayChangeRoleRef)) {
     const auto binds_any = [&](std::string_view resource) {
       return access.Allows(user, OnRole("bind", {.resource = std::string(resource)}, key.ns));
@@ -115,8 +115,10 @@ void CheckBinding(const Access& access, const Catalog& catalog, const auth::User
     throw Forbidden(key, "overrides that can change roleRef need the verb bind on every role");
   }
   const api::Key role = RoleOf(key, binding);
-  if (!access.Allows(user, OnRole("bind", role, key.ns)))
-    RequireHeld(access, user, key, GrantOfBinding(access, catalog, role, binding), "bind");
+  if (access.Allows(user, OnRole("bind", role, key.ns))) return;
+  RequireHeld(access, user, key, GrantOfBinding(access, catalog, role, binding), "bind");
+  if (!IsHubOnly(binding) && !IsBuiltInRole(role))
+    api::Ensure(binding, {"metadata", "annotations", api::kNeedsRole}) = "true";
 }
 
 // Whoever chooses where a Cluster points is sent its credentials, and every Secret that selects it.
@@ -133,7 +135,7 @@ void CheckCluster(const api::Key& key, const Json* live, const Json& cluster) {
 }  // namespace
 
 void RefuseEscalation(const Access& access, const Catalog& catalog, const auth::User& user,
-                      const api::Key& key, const Json* live, const Json& object) {
+                      const api::Key& key, const Json* live, Json& object) {
   if (user.IsMaster()) return;
   if (key.resource == api::kClusters) CheckCluster(key, live, object);
   if (IsBinding(key)) CheckBinding(access, catalog, user, key, object);

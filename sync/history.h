@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "federation/api/cluster.h"
+#include "federation/api/object.h"
+#include "selectors/preferences.h"
+#include "sync/report.h"
+
+namespace kubefed::sync {
+
+// A Job that has been seen in a cluster.
+struct JobRun {
+  // The member's last status, once it has finished.
+  std::string outcome;
+
+  bool operator==(const JobRun&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(JobRun, (), (outcome))
+
+// What must outlive a restart about one object, beyond the object itself. One record serves all its copies,
+// and is stored before any lane acts on it.
+struct History {
+  // The user's last edit: a digest of it, and its revision. Writes of status change neither.
+  std::string content;
+  api::Revision revision = 0;
+
+  // The revision that each cluster is to run. A selected cluster that is not here waits for its wave.
+  selectors::Counts runs;
+  // The last wave that has been given `revision`.
+  int64_t wave = 0;
+  // The revisions that have a record of their own.
+  std::vector<api::Revision> kept;
+
+  // Each cluster's share while all are well, and what it is to run now.
+  selectors::Counts home;
+  selectors::Counts shares;
+  // A Job's parallelism, or an autoscaler's minimum.
+  selectors::Counts second_shares;
+
+  std::map<std::string, JobRun, std::less<>> jobs;
+
+  bool operator==(const History&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(History, (), (content, revision, runs, wave, kept, home, shares, second_shares, jobs))
+
+// How an object stands in one cluster that it selects.
+struct Standing {
+  const api::Cluster* cluster = nullptr;
+  // It has been away so long that its replicas go elsewhere.
+  bool failed_over = false;
+  bool has_copy = false;
+  // The revision that it has, as planned, while we hear from it. Otherwise zero, and the trouble.
+  api::Revision delivered = 0;
+  std::string trouble;
+  // The trouble will not pass by itself.
+  bool stuck = false;
+  // Its lane has yet to finish its first look.
+  bool listing = false;
+  ReportPtr report;  // Null while it is silent.
+};
+
+[[nodiscard]] inline int64_t CountOf(const selectors::Counts& counts, std::string_view cluster) {
+  const auto found = counts.find(cluster);
+  return found == counts.end() ? 0 : found->second;
+}
+
+}  // namespace kubefed::sync
