@@ -148,6 +148,7 @@ struct Side {
     stored = server.Find(path).value_or(nullptr);
 
     Json seen = JsonObject{{"code", reply.code}, {"object", Comparable(stored)}};
+    seen.get_object()["written"] = api::StringAt(stored, {"metadata", "resourceVersion"}) != before;
     if (!reply.Ok()) seen.get_object()["failure"] = Comparable(reply.Failure());
     RemoveDefaults(seen, defaulted);
     return seen;

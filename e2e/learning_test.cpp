@@ -8,7 +8,8 @@ using api::Json;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kDefinitionPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com";
+constexpr const char* kDefinitionPath =
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com";
 constexpr const char* kWidgetPath = "/apis/example.com/v1/namespaces/default/widgets/w";
 
 std::string WidgetWith(const std::string& spec) {
@@ -44,7 +45,8 @@ TEST_F(Learning, AnOperatorsKindNeedsNoSetUpAndOutlivesAnOutageAndARestart) {
   fed.Kubectl({"scale", "widget", "w", "--replicas=4"});
   EXPECT_THAT(fed.Kubectl({"explain", "widget.spec"}), HasSubstr("size\t<integer>"));
   proxy.Heal();
-  Eventually("the change arrives", [&] { return api::IntAt(member.Api().Get(kWidgetPath), {"spec", "size"}) == 4; });
+  Eventually("the change arrives",
+             [&] { return api::IntAt(member.Api().Get(kWidgetPath), {"spec", "size"}) == 4; });
 }
 
 TEST_F(Learning, AFieldThatAnyMemberKnowsIsPlaced) {
@@ -55,7 +57,8 @@ TEST_F(Learning, AFieldThatAnyMemberKnowsIsPlaced) {
   api::Ensure(fields, {"shape", "type"}) = "string";
   api::Erase(fields, {"note"});
   Install(*members[1], newer);
-  Eventually("both fields are accepted", [&] { return TryApply(WidgetWith("{shape: round, note: old}")).Ok(); });
+  Eventually("both fields are accepted",
+             [&] { return TryApply(WidgetWith("{shape: round, note: old}")).Ok(); });
 }
 
 TEST_F(Learning, ExplainShowsAMembersDescriptions) {
@@ -94,15 +97,20 @@ TEST_F(Learning, TheHubsOwnDefinitionIsNotLearntBackFromItsCopies) {
 TEST_F(Learning, ANewerKubernetesAddsFieldsToBuiltInKinds) {
   Member& member = *SharedMembers(1).front();
   Json document = member.Api().Get("/openapi/v3/apis/coordination.k8s.io/v1");
-  api::Ensure(document, {"components", "schemas", "io.k8s.api.coordination.v1.LeaseSpec", "properties", "novelty", "type"}) = "string";
+  api::Ensure(document, {"components", "schemas", "io.k8s.api.coordination.v1.LeaseSpec", "properties",
+                         "novelty", "type"}) = "string";
   FaultProxy proxy(member.Endpoint());
   proxy.SetRule([text = api::Serialize(document)](const ProxiedRequest& request) {
     if (request.target == "/version")
-      return Fault{.action = Fault::Action::kAnswer, .code = 200, .body = R"({"major":"1","minor":"35+","gitVersion":"v1.35.0"})"};
-    if (request.Mentions("/openapi/v3/apis/coordination")) return Fault{.action = Fault::Action::kAnswer, .code = 200, .body = text};
+      return Fault{.action = Fault::Action::kAnswer,
+                   .code = 200,
+                   .body = R"({"major":"1","minor":"35+","gitVersion":"v1.35.0"})"};
+    if (request.Mentions("/openapi/v3/apis/coordination"))
+      return Fault{.action = Fault::Action::kAnswer, .code = 200, .body = text};
     return Fault();
   });
-  const std::string lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: l}, spec: {novelty: a}}";
+  const std::string lease =
+      "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: l}, spec: {novelty: a}}";
   EXPECT_THAT(TryApply("---\n" + lease).err, HasSubstr(R"(unknown field "spec.novelty")"));
   fed.Join("newer", proxy.Endpoint());
   Eventually("the field is accepted", [&] { return TryApply("---\n" + lease).Ok(); });

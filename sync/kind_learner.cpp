@@ -111,7 +111,7 @@ bool KindLearner::StartSurveys(base::Duration age) {
     if (member.ready && !teacher->busy && (!teacher->asked || scheduler_.Now() - *teacher->asked >= age))
       due.emplace_back(&member, teacher);
   }
-  std::ranges::stable_sort(due, {}, [](const auto& entry) { return entry.second->asked; });
+  std::ranges::sort(due, {}, [](const auto& entry) { return entry.second->asked; });
   for (auto& [member, teacher] : due) {
     if (surveys_.Running() >= kMaxSurveys) return true;
     surveys_.Spawn(Ask(std::move(*member), teacher));

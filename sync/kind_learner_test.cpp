@@ -37,21 +37,29 @@ class KindLearnerTest : public testing::Test {
     scheduler_.Run(registry_.Open());
     replies_["/version"] = ParseYaml("{minor: '35'}");
     learnt_.emplace(registry_, scheduler_);
-    learner_.emplace(registry_, scheduler_,
-        [this](const client::Endpoint& endpoint) { return std::make_unique<Connection>(*this, endpoint.server); },
+    learner_.emplace(
+        registry_, scheduler_,
+        [this](const client::Endpoint& endpoint) {
+          return std::make_unique<Connection>(*this, endpoint.server);
+        },
         [this] { return members_; }, *learnt_);
   }
 
-  void Join(const std::string& name) { members_.push_back({.cluster = {.name = name}, .endpoint = {.server = name}, .ready = true}); }
+  void Join(const std::string& name) {
+    members_.push_back({.cluster = {.name = name}, .endpoint = {.server = name}, .ready = true});
+  }
 
   // Every member serves it.
-  void Serve(const std::string& group, const std::string& version, const std::string& plural, const std::string& kind,
-             const std::string& definition, std::string_view properties = "{}") {
+  void Serve(const std::string& group, const std::string& version, const std::string& plural,
+             const std::string& kind, const std::string& definition, std::string_view properties = "{}") {
     const std::string path = group.empty() ? "api/" + version : "apis/" + group + "/" + version;
-    api::Ensure(replies_["/openapi/v3"], {"paths", path, "serverRelativeURL"}) = "?hash=" + plural + std::string(properties);
-    replies_["/" + path] = ParseYaml("resources: [{name: " + plural + ", kind: " + kind + ", verbs: [watch, patch, delete]}]");
+    api::Ensure(replies_["/openapi/v3"], {"paths", path, "serverRelativeURL"}) =
+        "?hash=" + plural + std::string(properties);
+    replies_["/" + path] =
+        ParseYaml("resources: [{name: " + plural + ", kind: " + kind + ", verbs: [watch, patch, delete]}]");
     Json& schema = api::Ensure(replies_["/openapi/v3/" + path], {"components", "schemas", definition});
-    schema = ParseYaml("{type: object, x-kubernetes-group-version-kind: [{group: '" + group + "', version: " + version + ", kind: " + kind + "}]}");
+    schema = ParseYaml("{type: object, x-kubernetes-group-version-kind: [{group: '" + group +
+                       "', version: " + version + ", kind: " + kind + "}]}");
     api::Ensure(schema, {"properties"}) = ParseYaml(properties);
   }
 
@@ -63,11 +71,16 @@ class KindLearnerTest : public testing::Test {
     return std::chrono::duration_cast<base::Duration>(scheduler_.Now() - start);
   }
 
-  [[nodiscard]] api::KindPtr Widgets() const { return registry_.FindKind("example.com/v1", "widgets.example.com"); }
+  [[nodiscard]] api::KindPtr Widgets() const {
+    return registry_.FindKind("example.com/v1", "widgets.example.com");
+  }
 
   static int CodeOf(const api::Kind& kind, std::string_view text) {
     Json object = ParseYaml(text);
-    return api::FailureOf([&] { return api::CheckStructure(kind, object, {.validation = api::FieldValidation::kStrict}); }).code;
+    return api::FailureOf([&] {
+             return api::CheckStructure(kind, object, {.validation = api::FieldValidation::kStrict});
+           })
+        .code;
   }
 
   base::ManualScheduler scheduler_;
@@ -115,7 +128,8 @@ TEST_F(KindLearnerTest, ForgetsNothingWhileAMemberHasNotAnswered) {
 }
 
 TEST_F(KindLearnerTest, TakesAMembersFieldsButNotItsLimits) {
-  Serve("example.com", "v1", "widgets", "Widget", "Widget", "{size: {type: integer, maximum: 1}, metadata: {type: string}}");
+  Serve("example.com", "v1", "widgets", "Widget", "Widget",
+        "{size: {type: integer, maximum: 1}, metadata: {type: string}}");
   Join("well");
   Refresh();
   ASSERT_TRUE(Widgets());
@@ -124,7 +138,8 @@ TEST_F(KindLearnerTest, TakesAMembersFieldsButNotItsLimits) {
 }
 
 TEST_F(KindLearnerTest, AMemberCannotRedefineABuiltInKind) {
-  Serve("", "v1", "secrets", "Secret", "io.k8s.api.core.v1.Secret", "{data: {type: string}, novelty: {type: string}}");
+  Serve("", "v1", "secrets", "Secret", "io.k8s.api.core.v1.Secret",
+        "{data: {type: string}, novelty: {type: string}}");
   Serve("", "v2", "secrets", "Secret", "Other");
   Serve("", "v3", "clusters.federation", "Cluster", "Other");
   Serve("federation", "v1beta1", "members", "Member", "Other");

@@ -84,7 +84,8 @@ base::Task<> LearntKinds::Store(std::string api_version, api::Lesson lesson) {
     all_bytes += version.bytes;
     all_kinds += version.kinds.size();
   }
-  if (all_bytes > kMaxBytes || all_kinds > kMaxKinds) throw api::TooLarge("the hub has learnt all that it can hold");
+  if (all_bytes > kMaxBytes || all_kinds > kMaxKinds)
+    throw api::TooLarge("the hub has learnt all that it can hold");
 
   // The index goes first: it may name a record that does not exist, but never miss one.
   if (!versions_.contains(api_version))
@@ -109,7 +110,8 @@ bool LearntKinds::Contradicts(const api::Kind& kind) const {
 
 void LearntKinds::Publish() {
   std::vector<api::KindPtr> kinds;
-  for (const auto& [api_version, version] : versions_) kinds.insert(kinds.end(), version.kinds.begin(), version.kinds.end());
+  for (const auto& [api_version, version] : versions_)
+    kinds.insert(kinds.end(), version.kinds.begin(), version.kinds.end());
   registry_.Kinds().SetLearnt(std::move(kinds));
 }
 

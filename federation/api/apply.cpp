@@ -39,7 +39,8 @@ FieldSet Ownable(const Kind& kind, std::string_view subresource, FieldSet set) {
 }
 
 void LimitManagers(size_t count) {
-  if (count > kMaxManagers) throw TooLarge(fmt::format("an object may have at most {} field managers", kMaxManagers));
+  if (count > kMaxManagers)
+    throw TooLarge(fmt::format("an object may have at most {} field managers", kMaxManagers));
 }
 
 // The manager's entry, which is new and empty if it had none.
@@ -52,7 +53,7 @@ ManagedFields& EntryOf(Managers& managers, const Kind& kind, const FieldManager&
            (operation == Operation::kApply || entry.api_version == api_version);
   });
   if (found != managers.end()) return *found;
- LimitManagers(managers.size() + 1);
+  LimitManagers(managers.size() + 1);
   return managers.emplace_back(ManagedFields{.manager = manager.name,
                                              .operation = operation,
                                              .api_version = api_version,
@@ -99,8 +100,8 @@ void RecordChanges(const Kind& kind, const Json* live, const Json& updated, cons
 Managers StartingManagers(const Json* live, const Json& updated, const FieldManager& manager) {
   const Json* sent = Find(updated, {"metadata", "managedFields"});
   if (sent && sent->is_array() && manager.subresource.empty()) {
- LimitManagers(sent->get_array().size());
- if (sent->get_array().size() == 1 && sent->get_array()[0] == JsonObject()) return {};
+    LimitManagers(sent->get_array().size());
+    if (sent->get_array().size() == 1 && sent->get_array()[0] == JsonObject()) return {};
     try {
       return ReadManagedFields(updated);
     } catch (const StatusError&) {  // NOLINT(bugprone-empty-catch): the stored ones serve.

@@ -9,7 +9,9 @@ namespace kubefed::api {
 BOOST_DESCRIBE_STRUCT(PrinterColumn, (), (name, type, json_path, description, priority))
 BOOST_DESCRIBE_STRUCT(ScalePaths, (), (spec_replicas, status_replicas, selector))
 // All but its schema and its source.
-BOOST_DESCRIBE_STRUCT(Kind, (), (group, version, name, plural, singular, short_names, categories, namespaced, has_status, scale, columns, custom))
+BOOST_DESCRIBE_STRUCT(Kind, (),
+                      (group, version, name, plural, singular, short_names, categories, namespaced,
+                       has_status, scale, columns, custom))
 
 // From an entry of aggregated discovery, without a schema. A scale has the usual paths.
 [[nodiscard]] Kind KindOfResource(std::string_view group, std::string_view version, const Json& resource);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <boost/json/basic_parser_impl.hpp>
+#include <fmt/core.h>
 
 #include "federation/api/json_text.h"
 #include "federation/api/status.h"
@@ -91,7 +92,7 @@ class TreeBuilder {
     std::string path;
     for (const Level& level : open_) {
       path = level.entry ? FieldPath(path, level.entry->key())
-                         : path + "[" + std::to_string(level.container->get_array().size() - 1) + "]";
+                         : fmt::format("{}[{}]", path, level.container->get_array().size() - 1);
     }
     return path;
   }

@@ -40,7 +40,7 @@ size_t WriteSpecial(std::string& out, std::string_view text) {
   } else if (static_cast<unsigned char>(text[0]) < ' ') {
     out += fmt::format("\\u{:04x}", static_cast<int>(text[0]));
   } else if (const size_t length = CharacterLength(text)) {
-    out.append(text.data(), length);
+    out += text.substr(0, length);
     return length;
   } else {
     // Protobuf and !!binary can bring any bytes, and what is stored must parse again.

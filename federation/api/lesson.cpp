@@ -16,7 +16,8 @@ constexpr std::string_view kInnerSchemas[] = {"items", "additionalProperties"};
 KindPtr BuiltInLike(const Kind& kind) {
   KindPtr found;
   for (const KindPtr& built_in : BuiltInKinds()) {
-    if (built_in->plural == kind.plural && built_in->group == kind.group && (!found || built_in->version == kind.version))
+    if (built_in->plural == kind.plural && built_in->group == kind.group &&
+        (!found || built_in->version == kind.version))
       found = built_in;
   }
   return found;
@@ -25,16 +26,19 @@ KindPtr BuiltInLike(const Kind& kind) {
 // Names reach store keys, URLs and terminals. Another version of a built-in resource would share its
 // objects and escape its schema.
 bool MayBeLearnt(const Kind& kind) {
-  constexpr std::string_view kHubsOwnGroups[] = {"federation", "authentication.k8s.io", "authorization.k8s.io"};
+  constexpr std::string_view kHubsOwnGroups[] = {"federation", "authentication.k8s.io",
+                                                 "authorization.k8s.io"};
   const auto is_name = [](std::string name) {
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
     return selectors::IsDnsLabel(name);
   };
   const KindPtr built_in = BuiltInLike(kind);
-  return (kind.group.empty() || selectors::IsDnsSubdomain(kind.group)) && selectors::IsDnsLabel(kind.version) &&
-         selectors::IsDnsLabel(kind.plural) && is_name(kind.name) && (kind.singular.empty() || is_name(kind.singular)) &&
+  return (kind.group.empty() || selectors::IsDnsSubdomain(kind.group)) &&
+         selectors::IsDnsLabel(kind.version) && selectors::IsDnsLabel(kind.plural) && is_name(kind.name) &&
+         (kind.singular.empty() || is_name(kind.singular)) &&
          std::ranges::all_of(kind.short_names, is_name) && std::ranges::all_of(kind.categories, is_name) &&
-         std::ranges::count(kHubsOwnGroups, kind.group) == 0 && (!built_in || built_in->version == kind.version);
+         std::ranges::count(kHubsOwnGroups, kind.group) == 0 &&
+         (!built_in || built_in->version == kind.version);
 }
 
 bool IsStored(const Json& resource) {
@@ -45,17 +49,26 @@ bool IsStored(const Json& resource) {
 
 // What places and merges a value, without limits or prose.
 Json Structure(const Json& schema) {
-  static const std::set<std::string_view> kKept = {
-      "type", "format", "nullable", "$ref", "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields",
-      "x-kubernetes-embedded-resource", "x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type",
-      "x-kubernetes-patch-strategy", "x-kubernetes-patch-merge-key"};
+  static const std::set<std::string_view> kKept = {"type",
+                                                   "format",
+                                                   "nullable",
+                                                   "$ref",
+                                                   "x-kubernetes-int-or-string",
+                                                   "x-kubernetes-preserve-unknown-fields",
+                                                   "x-kubernetes-embedded-resource",
+                                                   "x-kubernetes-list-type",
+                                                   "x-kubernetes-list-map-keys",
+                                                   "x-kubernetes-map-type",
+                                                   "x-kubernetes-patch-strategy",
+                                                   "x-kubernetes-patch-merge-key"};
   if (schema.is_bool()) return schema;
   Json kept = JsonObject();
   for (const auto& entry : ObjectAt(schema, {})) {
     const std::string_view keyword = entry.key();
     const Json& value = entry.value();
     const JsonArray& all = ArrayAt(value, {});
-    if (kKept.contains(keyword) || (keyword == "default" && (value.is_primitive() || value == JsonObject()))) {
+    if (kKept.contains(keyword) ||
+        (keyword == "default" && (value.is_primitive() || value == JsonObject()))) {
       Ensure(kept, {keyword}) = value;
     } else if (std::ranges::count(kInnerSchemas, keyword) > 0) {
       Ensure(kept, {keyword}) = Structure(value);
@@ -72,7 +85,8 @@ Json Structure(const Json& schema) {
 void Zip(const Json& from, Json& to, void (*visit)(const Json& from, Json& to)) {
   if (!to.is_object() || StringAt(from, {"type"}) != StringAt(to, {"type"})) return;
   for (const std::string_view keyword : kInnerSchemas) {
-    if (const Json* inner = Find(from, {keyword}); inner && Find(to, {keyword})) Zip(*inner, *Find(to, {keyword}), visit);
+    if (const Json* inner = Find(from, {keyword}); inner && Find(to, {keyword}))
+      Zip(*inner, *Find(to, {keyword}), visit);
   }
   for (const auto& property : ObjectAt(from, {"properties"})) {
     if (Json* partner = Find(to, {"properties", property.key()})) Zip(property.value(), *partner, visit);
@@ -125,7 +139,8 @@ std::string_view TextOf(const Lesson& lesson, const std::string& name) {
 }
 
 bool IsOfKind(const Json& group_version_kind, const Kind& kind) {
-  return StringAt(group_version_kind, {"kind"}) == kind.name && StringAt(group_version_kind, {"group"}) == kind.group &&
+  return StringAt(group_version_kind, {"kind"}) == kind.name &&
+         StringAt(group_version_kind, {"group"}) == kind.group &&
          StringAt(group_version_kind, {"version"}) == kind.version;
 }
 
@@ -151,17 +166,19 @@ bool TakesStrategicPatch(const Kind& kind, const Json& document) {
 std::vector<Kind> TeachableKinds(std::string_view api_version, const Json& resource_list) {
   const size_t slash = api_version.find('/');
   std::set<std::string_view> names;
-  for (const Json& resource : ArrayAt(resource_list, {"resources"})) names.insert(StringAt(resource, {"name"}));
+  for (const Json& resource : ArrayAt(resource_list, {"resources"}))
+    names.insert(StringAt(resource, {"name"}));
   std::vector<Kind> kinds;
   for (const Json& resource : ArrayAt(resource_list, {"resources"})) {
-    auto kind = FromJson<Kind>(JsonObject{{"group", slash == api_version.npos ? "" : api_version.substr(0, slash)},
-                                          {"version", api_version.substr(slash + 1)},
-                                          {"name", StringAt(resource, {"kind"})},
-                                          {"plural", StringAt(resource, {"name"})},
-                                          {"singular", StringAt(resource, {"singularName"})},
-                                          {"shortNames", ArrayAt(resource, {"shortNames"})},
-                                          {"categories", ArrayAt(resource, {"categories"})},
-                                          {"namespaced", BoolAt(resource, {"namespaced"})}});
+    auto kind =
+        FromJson<Kind>(JsonObject{{"group", slash == api_version.npos ? "" : api_version.substr(0, slash)},
+                                  {"version", api_version.substr(slash + 1)},
+                                  {"name", StringAt(resource, {"kind"})},
+                                  {"plural", StringAt(resource, {"name"})},
+                                  {"singular", StringAt(resource, {"singularName"})},
+                                  {"shortNames", ArrayAt(resource, {"shortNames"})},
+                                  {"categories", ArrayAt(resource, {"categories"})},
+                                  {"namespaced", BoolAt(resource, {"namespaced"})}});
     kind.has_status = names.contains(kind.plural + "/status");
     if (IsStored(resource) && MayBeLearnt(kind)) kinds.push_back(std::move(kind));
   }
@@ -184,7 +201,7 @@ void Learn(Lesson& lesson, const std::vector<Kind>& kinds, const Json& document)
     const std::string root = RootOf(kind, document);
     if (root.empty()) continue;
     const auto known = std::ranges::find(lesson.kinds, kind.plural, &Kind::plural);
-    Kind& learnt = known == lesson.kinds.end() ? lesson.kinds.emplace_back(kind) : *known = kind;
+    Kind& learnt = known == lesson.kinds.end() ? lesson.kinds.emplace_back(kind) : * known = kind;
     learnt.custom = !TakesStrategicPatch(kind, document);
     lesson.roots[kind.plural] = roots[kind.plural] = root;
     if (BuiltInDefinition(root).empty()) new_roots.insert(root);
@@ -232,7 +249,8 @@ std::vector<KindPtr> KindsOfLesson(Lesson lesson) {
 
 void CopyDescriptions(const Json& from, Json& to) {
   for (const auto& schema : ObjectAt(from, {"components", "schemas"})) {
-    if (Json* partner = Find(to, {"components", "schemas", schema.key()})) Zip(schema.value(), *partner, AddMissingDescription);
+    if (Json* partner = Find(to, {"components", "schemas", schema.key()}))
+      Zip(schema.value(), *partner, AddMissingDescription);
   }
 }
 

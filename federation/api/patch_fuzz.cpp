@@ -33,17 +33,22 @@ void Patch(const Kind& kind, const Json& live, const Json& patch) {
   Store(kind, live, [&] { return Apply(kind, &live, patch, kSecond, false); });
 }
 
-Json Created(const Kind& kind, std::string_view config) { return Apply(kind, nullptr, ParseYaml(config), kFirst, false); }
+Json Created(const Kind& kind, std::string_view config) {
+  return Apply(kind, nullptr, ParseYaml(config), kFirst, false);
+}
 
 }  // namespace
 }  // namespace kubefed::api
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace kubefed::api;
-  static const Json kPod = Created(BuiltIn("Pod"), "{metadata: {finalizers: [f]}, spec: {containers: [{name: a, args: [x]}, {name: c}]}}");
-  static const Json kWidget = Created(*Widget(), "{spec: {tags: [a], parts: [{name: a}], extra: {a: {b: 1}}}}");
+  static const Json kPod = Created(
+      BuiltIn("Pod"), "{metadata: {finalizers: [f]}, spec: {containers: [{name: a, args: [x]}, {name: c}]}}");
+  static const Json kWidget =
+      Created(*Widget(), "{spec: {tags: [a], parts: [{name: a}], extra: {a: {b: 1}}}}");
   Json patch;
-  if (FailureOf([&] { return patch = ParseYaml({reinterpret_cast<const char*>(data), size}); }).code != 0) return 0;
+  if (FailureOf([&] { return patch = ParseYaml({reinterpret_cast<const char*>(data), size}); }).code != 0)
+    return 0;
   Patch(BuiltIn("Pod"), kPod, patch);
   Patch(*Widget(), kWidget, patch);
   return 0;

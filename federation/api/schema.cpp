@@ -137,7 +137,7 @@ class Compiler {
     ReadStrategies(type, schema);
     // Opaque to Go, which keeps its text.
     if (type.native && (type.name.ends_with(".RawExtension") || type.name.ends_with(".FieldsV1") ||
-        type.name.ends_with(".JSON"))) {
+                        type.name.ends_with(".JSON"))) {
       type.shape = Shape::kAny;
       type.atomic = true;
     }

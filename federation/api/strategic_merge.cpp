@@ -73,8 +73,8 @@ void Reorder(const Type& list, JsonArray& items, const Positions& wanted, const 
       others.push_back({&item, position.value_or(SIZE_MAX), position});
     }
   }
-  std::ranges::stable_sort(named, {}, &Entry::rank);
-  std::ranges::stable_sort(others, {}, &Entry::rank);
+  for (std::vector<Entry>* entries : {&named, &others})
+    std::ranges::sort(*entries, {}, [](const Entry& entry) { return std::pair(entry.rank, entry.item); });
   JsonArray ordered;
   auto other = others.begin();
   for (const Entry& entry : named) {
@@ -130,8 +130,8 @@ void MergeList(const Type& list, JsonArray& items, const JsonArray& patch) {
   const Positions old = PositionsIn(list, items);
   Positions positions = old;
   Positions wanted;
- std::unordered_map<std::string, size_t> repeats;
- for (const Json& item : patch) {
+  std::unordered_map<std::string, size_t> repeats;
+  for (const Json& item : patch) {
     if (Find(item, {kDirective})) continue;
     const std::string identity = PatchIdentity(list, item);
     if (!wanted.emplace(identity, wanted.size()).second && ++repeats[identity] > kMaxRepeats)

@@ -31,6 +31,7 @@ std::vector<std::string> CheckStructure(const Kind& kind, Json& object, const St
   Findings findings = Inspect(kind.schema->Root(), object, options.before);
 
   std::vector<std::string> problems;
+  problems.reserve(findings.undecodable.size());
   for (const Cause& cause : findings.undecodable) problems.push_back(cause.field + ": " + cause.message);
   if (!problems.empty()) throw Undecodable(kind, options.patched, fmt::to_string(fmt::join(problems, ", ")));
 

@@ -88,9 +88,12 @@ class Reader {
   }
 
   void Charge(size_t bytes) {
- copied_ += bytes; if (copied_ > kMaxCopiedBytes) throw Error("aliases and merges expand to too much"); }
+    copied_ += bytes;
+    if (copied_ > kMaxCopiedBytes) throw Error("aliases and merges expand to too much");
+  }
 
- Json Copy(const Json& value) { Charge(Footprint(value));
+  Json Copy(const Json& value) {
+    Charge(Footprint(value));
     return value;
   }
 
@@ -158,7 +161,7 @@ class Reader {
       if (!at->is_object()) throw Error("<< takes a mapping or a list of mappings");
       for (auto& entry : at->get_object()) {
         Charge(sizeof(Json) + entry.key().size());
-object.insert_or_assign(entry.key(), std::move(entry.value()));
+        object.insert_or_assign(entry.key(), std::move(entry.value()));
         merged.emplace(entry.key());
       }
     }

@@ -46,7 +46,8 @@ Response ServeDocument(const std::vector<api::KindPtr>& kinds, const Request& re
 }
 
 bool WantsDescriptions(const Request& request, const Route& route) {
-  return request.method == "GET" && request.kubectl_command == "kubectl explain" && route.path.starts_with(kOpenApiV3);
+  return request.method == "GET" && request.kubectl_command == "kubectl explain" &&
+         route.path.starts_with(kOpenApiV3);
 }
 
 // It has no ETag, since the descriptions can change while the hash does not.

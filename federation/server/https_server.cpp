@@ -132,7 +132,8 @@ Request ToRequest(const Parser::value_type& header) {
                      .content_type = header[http::field::content_type],
                      .accept = header[http::field::accept],
                      .user_agent = header[http::field::user_agent],
-                     .if_none_match = header[http::field::if_none_match], .kubectl_command = header["Kubectl-Command"]};
+                     .if_none_match = header[http::field::if_none_match],
+                     .kubectl_command = header["Kubectl-Command"]};
   const auto authorization = header[http::field::authorization];
   if (boost::beast::iequals(authorization.substr(0, kBearer.size()), kBearer))
     request.bearer_token = authorization.substr(kBearer.size());
