@@ -11,11 +11,12 @@
 #include "federation/store/maintenance.h"
 #include "federation/store/sqlite_store.h"
 #include "kubefed/commands.h"
+#include "kubefed/etcd_setup.h"
 #include "kubefed/hub_context.h"
 #include "kubefed/local_hub.h"
 
 // A backup is three parts: a line with this mark and the SHA-256 of the rest; a line of JSON with the data
-// folder's small files; and the bytes of the store.
+// folder's small files; and the bytes of the store, in SQLite's format also if it came from etcd.
 namespace kubefed::cli {
 namespace {
 
@@ -32,6 +33,8 @@ struct RestoreOptions {
   std::string file;
   std::string data_dir;
   std::string listen;
+  EtcdOptions etcd;
+  bool sqlite = false;
   bool replace = false;
   bool no_start = false;
   bool dry_run = false;
@@ -39,6 +42,13 @@ struct RestoreOptions {
 
 std::string FirstLineFor(std::string_view rest) {
   return fmt::format("{}{}\n", kMark, base::EncodeHex(base::Sha256(rest)));
+}
+
+store::Revision CopyStore(Session& session, const DataFolder& folder, const Identity& identity,
+                          const fs::path& copy) {
+  if (!identity.Config().OnEtcd()) return store::BackUpStore(folder.Store(), copy);
+  const EtcdConnection etcd(session.loop, identity);
+  return session.loop.Run(store::ExportEtcdStore(etcd.Place(), copy));
 }
 
 void BackUp(Session& session, const BackupOptions& options) {
@@ -57,19 +67,19 @@ void BackUp(Session& session, const BackupOptions& options) {
     if (std::fwrite(content.data(), 1, content.size(), stdout) != content.size())
       throw std::runtime_error("cannot write to standard output");
   };
-  RunSteps(session,
-           {
-               {"Copy the store",
-                [&] {
-                  session.progress.Done(fmt::format("revision {}", store::BackUpStore(folder.Store(), copy)));
-                }},
-               {"Check the copy",
-                [&] {
-                  session.progress.Done(
-                      fmt::format("{} entries", store::VerifyStore(copy, identity.EncryptionKeys())));
-                }},
-               {"Write " + (to_stdout ? "it to standard output" : options.file), write},
-           });
+  RunSteps(session, {
+                        {"Copy the store",
+                         [&] {
+                           session.progress.Done(
+                               fmt::format("revision {}", CopyStore(session, folder, identity, copy)));
+                         }},
+                        {"Check the copy",
+                         [&] {
+                           session.progress.Done(fmt::format(
+                               "{} entries", store::VerifyStore(copy, identity.EncryptionKeys())));
+                         }},
+                        {"Write " + (to_stdout ? "it to standard output" : options.file), write},
+                    });
 }
 
 // Writes the backup's store to `store`, and checks all of it.
@@ -135,6 +145,35 @@ FederationConfig CheckTarget(Session& session, const RestoreOptions& options, co
   return config;
 }
 
+// The store goes where the flags say, or else where the folder has it, or else where the backup's was.
+void Settle(Session& session, const RestoreOptions& options, const DataFolder& folder, Identity& identity) {
+  FederationConfig config = CheckTarget(session, options, folder, identity.Config());
+  if (options.sqlite) {
+    if (!options.etcd.servers.empty()) throw std::runtime_error("give --sqlite or --etcd-servers, not both");
+    config.etcd_servers.clear();
+    config.etcd_prefix.clear();
+  }
+  Identity settings = folder.HoldsFederation() ? folder.Read() : identity;
+  settings.SetConfig(config);
+  identity.TakeSettings(WithEtcdFlags(std::move(settings), options.etcd));
+}
+
+void CheckEtcd(Session& session, const RestoreOptions& options, const store::EtcdPlace& place) {
+  if (session.loop.Run(store::HasEtcdStore(place)) && !options.replace)
+    throw std::runtime_error(fmt::format(
+        "etcd holds this federation under {}; give --replace to lose what was written since the backup",
+        place.keys.prefix));
+}
+
+void WriteToEtcd(Session& session, const store::EtcdPlace& place, const fs::path& store) {
+  session.WaitFor([&]() -> std::optional<std::string> {
+    const std::optional<std::string> leader = session.loop.Run(store::FindLeader(place));
+    if (!leader) return std::nullopt;
+    return fmt::format("the replica at {} is running; stop every replica", *leader);
+  });
+  session.loop.Run(store::ImportEtcdStore(place, store));
+}
+
 void Restore(Session& session, const RestoreOptions& options) {
   const base::TempDirectory scratch;
   const fs::path store = scratch.Path() / "store";
@@ -142,8 +181,13 @@ void Restore(Session& session, const RestoreOptions& options) {
   RunSteps(session, {{"Check " + options.file, [&] { identity = Unpack(options.file, store); }}});
   const FederationConfig config = identity.Config();
   const DataFolder folder = TargetOf(session, options, config);
-  RunSteps(session, {{"Check the folder and the address",
-                      [&] { identity.SetConfig(CheckTarget(session, options, folder, config)); }}});
+  RunSteps(session,
+           {{"Check the folder and the address", [&] { Settle(session, options, folder, identity); }}});
+  std::optional<EtcdConnection> etcd;
+  if (identity.Config().OnEtcd()) {
+    etcd.emplace(session.loop, identity);
+    RunSteps(session, {{"Check etcd", [&] { CheckEtcd(session, options, etcd->Place()); }}});
+  }
 
   const auto prepare = [&] {
     // Beyond any revision that the lost hub can have reached.
@@ -153,6 +197,9 @@ void Restore(Session& session, const RestoreOptions& options) {
   };
   Steps steps{{"Move revisions forward, and pause the members", prepare}};
   if (folder.Holder()) steps.push_back(StopHub(session, folder));
+  if (etcd)
+    steps.push_back({"Write " + etcd->Place().keys.prefix + " in etcd",
+                     [&] { WriteToEtcd(session, etcd->Place(), store); }});
   steps.push_back({"Write " + folder.Path().string(), [&] { folder.Create(identity, store); }});
   steps.push_back(WriteLocalContext(session, folder, config.name));
   if (!options.no_start) steps.push_back(StartHub(session, folder));
@@ -180,20 +227,24 @@ Command BackupCommand() {
 
 Command RestoreCommand() {
   auto options = std::make_shared<RestoreOptions>();
-  return {
+  Command command = {
       .name = "restore",
       .summary = "Bring a federation back from a backup",
       .details =
           "Every member starts paused. Once resumed, copies that are newer than the backup are left alone.",
-      .examples = {"kubefed restore fleet.backup", "kubefed restore fleet.backup --replace"},
+      .examples = {"kubefed restore fleet.backup", "kubefed restore fleet.backup --replace",
+                   "kubefed restore fleet.backup --replace --etcd-servers https://etcd-1:2379"},
       .options = {{"FILE", &options->file, "What `kubefed backup` wrote", true},
                   DataDirFlag(options->data_dir),
                   {"--listen", &options->listen, "HOST:PORT, in place of the backup's"},
                   {"--replace", &options->replace, "Stop the hub, and replace the data in its folder"},
                   {"--no-start", &options->no_start, "Don't start the hub"},
-                  DryRunFlag(options->dry_run)},
+                  DryRunFlag(options->dry_run),
+                  {"--sqlite", &options->sqlite, "Keep the store in the data folder, though it was in etcd"}},
       .run = [options](Session& session) { Restore(session, *options); },
   };
+  std::ranges::move(EtcdFlags(options->etcd), std::back_inserter(command.options));
+  return command;
 }
 
 }  // namespace kubefed::cli

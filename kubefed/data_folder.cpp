@@ -24,6 +24,7 @@ constexpr std::string_view kEncryptionKeys = "encryption.keys";
 constexpr std::string_view kTokenKey = "token.key";
 constexpr std::string_view kDigestKey = "digest.key";
 constexpr std::array kKeyFiles{kAuthorityCertificate, kAuthorityKey, kEncryptionKeys, kTokenKey, kDigestKey};
+constexpr std::array kEtcdFiles{kEtcdAuthority, kEtcdCertificate, kEtcdKey};
 constexpr std::string_view kLockFile = "hub.lock";
 constexpr size_t kKeyBytes = 32;
 // Every kubeconfig trusts it, so it is made to outlast the federation.
@@ -34,6 +35,11 @@ const std::string& Required(const Identity& identity, std::string_view name) {
   if (found == identity.files.end())
     throw std::runtime_error(fmt::format("{} is missing; restore a backup", name));
   return found->second;
+}
+
+std::string Optional(const Identity& identity, std::string_view name) {
+  const auto found = identity.files.find(name);
+  return found == identity.files.end() ? "" : found->second;
 }
 
 std::string RandomKey() { return base::EncodeBase64(base::RandomBytes(kKeyBytes)) + "\n"; }
@@ -64,6 +70,9 @@ FederationConfig ParseConfig(std::string_view text) {
   if (config.name.empty() || config.uid.empty() || config.certificate_seconds <= 0)
     throw std::runtime_error(
         fmt::format("{} is damaged: its name, uid or certificateSeconds is not valid", kConfigFile));
+  if (config.OnEtcd() != config.etcd_prefix.ends_with('/'))
+    throw std::runtime_error(
+        fmt::format("{} is damaged: etcdServers needs an etcdPrefix that ends in a slash", kConfigFile));
   return config;
 }
 
@@ -107,8 +116,11 @@ Identity Identity::Generate(FederationConfig config, base::WallTime now) {
 Identity Identity::ReadFrom(const fs::path& folder) {
   Identity identity;
   identity.files.emplace(kConfigFile, base::ReadFile(folder / kConfigFile));
-  for (const std::string_view name : kKeyFiles)
+  const auto read = [&](std::string_view name) {
     if (fs::exists(folder / name)) identity.files.emplace(name, base::ReadFile(folder / name));
+  };
+  std::ranges::for_each(kKeyFiles, read);
+  std::ranges::for_each(kEtcdFiles, read);
   return identity;
 }
 
@@ -123,6 +135,27 @@ std::string Identity::TokenKey() const { return KeyIn(*this, kTokenKey); }
 std::string Identity::DigestKey() const { return KeyIn(*this, kDigestKey); }
 void Identity::SetConfig(const FederationConfig& config) { files[std::string(kConfigFile)] = TextOf(config); }
 
+client::EtcdAccess Identity::EtcdAccess() const {
+  return {.servers = Config().etcd_servers,
+          .authority = Optional(*this, kEtcdAuthority),
+          .certificate = Optional(*this, kEtcdCertificate),
+          .key = Optional(*this, kEtcdKey)};
+}
+
+void Identity::AddKeys() {
+  files.emplace(kEncryptionKeys, store::Keyring::Generate().Serialize());
+  files.emplace(kTokenKey, RandomKey());
+  files.emplace(kDigestKey, RandomKey());
+}
+
+void Identity::TakeSettings(const Identity& other) {
+  SetConfig(other.Config());
+  for (const std::string_view name : kEtcdFiles) {
+    files.erase(std::string(name));
+    if (other.Config().OnEtcd() && other.files.contains(name)) files.emplace(name, Required(other, name));
+  }
+}
+
 DataFolder::DataFolder(const fs::path& path)
     : path_((fs::weakly_canonical(fs::absolute(path)) / "").parent_path()) {}
 
@@ -136,6 +169,7 @@ fs::path DataFolder::Store() const { return path_ / "store.db"; }
 fs::path DataFolder::Scratch() const { return path_ / ".scratch"; }
 fs::path DataFolder::Log() const { return path_ / "hub.log"; }
 fs::path DataFolder::AuditLog() const { return path_ / "audit.log"; }
+fs::path DataFolder::AuditLog(int port) const { return path_ / fmt::format("audit.port-{}.log", port); }
 
 std::optional<FederationConfig> DataFolder::FindConfig() const {
   if (!fs::exists(path_ / kConfigFile)) return std::nullopt;
@@ -173,16 +207,21 @@ void DataFolder::Create(Identity identity, const fs::path& store) const {
   fs::create_directories(path_);
   const auto lock = Lock();
   Empty(identity.Config());
-  identity.files.emplace(kEncryptionKeys, store::Keyring::Generate().Serialize());
-  identity.files.emplace(kTokenKey, RandomKey());
-  identity.files.emplace(kDigestKey, RandomKey());
+  identity.AddKeys();
   for (const std::string_view name : kKeyFiles)
     base::WritePrivateFile(path_ / name, Required(identity, name));
+  if (identity.Config().OnEtcd()) return SaveSettings(identity);
   if (store.empty()) {
     store::CreateStore(Store());
   } else {
     store::BackUpStore(store, Store());
   }
+  Save(identity.Config());
+}
+
+void DataFolder::SaveSettings(const Identity& identity) const {
+  for (const std::string_view name : kEtcdFiles)
+    if (identity.files.contains(name)) base::WritePrivateFile(path_ / name, Required(identity, name));
   Save(identity.Config());
 }
 
@@ -204,6 +243,8 @@ bool DataFolder::Remove() const {
     Erase();
     // The audit log moves on to audit.1.log, audit.2.log and so on.
     for (int number = 1; fs::remove(path_ / fmt::format("audit.{}.log", number));) ++number;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path_))
+      if (entry.path().filename().string().starts_with("audit.port-")) fs::remove(entry);
     for (const fs::path& file : {Log(), AuditLog(), path_ / kLockFile, path_ / kConfigFile}) fs::remove(file);
   }
   // A killed init may have left just these. In a folder that holds anything else, they may not be ours.
@@ -221,14 +262,15 @@ void DataFolder::Empty(FederationConfig config) const {
     if (IsUnfinishedWrite(entry)) fs::remove(entry);
   fs::remove_all(Scratch());
   for (const std::string_view name : kKeyFiles) fs::remove(path_ / name);
+  for (const std::string_view name : kEtcdFiles) fs::remove(path_ / name);
   for (const char* suffix : {"", "-wal", "-shm", "-journal", ".lock"}) fs::remove(Store().string() + suffix);
 }
 
-std::shared_ptr<void> DataFolder::Lock() const {
+std::shared_ptr<void> DataFolder::Lock(bool shared) const {
   fs::permissions(path_, fs::perms::owner_all);
-  const auto file = Open(path_ / kLockFile, "ae");
+  const auto file = Open(path_ / kLockFile, "a+e");
   fs::permissions(path_ / kLockFile, fs::perms::owner_read | fs::perms::owner_write);
-  struct flock whole{.l_type = F_WRLCK};
+  struct flock whole{.l_type = static_cast<short>(shared ? F_RDLCK : F_WRLCK)};
   if (fcntl(fileno(file.get()), F_SETLK, &whole) != 0)
     throw std::runtime_error(
         fmt::format("a hub is already running on {}; end it with `kubefed stop`", path_.string()));

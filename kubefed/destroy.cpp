@@ -82,6 +82,14 @@ Step RemoveContexts(Session& session, const client::FederationMark& target) {
           }};
 }
 
+// With --keep-members the federation lives on, maybe in replicas on this very etcd.
+Steps EtcdSteps(Session& session, const DestroyOptions& options, const Identity& identity) {
+  if (!identity.Config().OnEtcd() || options.keep_members) return {};
+  Step step = RemoveFromEtcd(session, identity);
+  step.forced = options.force;
+  return {step};
+}
+
 void DestroyLocal(Session& session, const DestroyOptions& options, client::FederationMark mark) {
   const DataFolder folder(mark.data_dir);
   const std::string path = folder.Path();
@@ -104,7 +112,9 @@ void DestroyLocal(Session& session, const DestroyOptions& options, client::Feder
     if (!folder.Remove()) session.progress.Done("kept the folder, which holds files that are not kubefed's");
   };
   Steps steps;
-  if (config) steps = {StopHub(session, folder), {"Delete its data", [&] { folder.Erase(); }}};
+  if (config) steps.push_back(StopHub(session, folder));
+  if (folder.HoldsFederation()) Append(steps, EtcdSteps(session, options, folder.Read()));
+  if (config) steps.push_back({"Delete its data", [&] { folder.Erase(); }});
   Append(steps, {RemoveContexts(session, mark), {"Remove " + path, remove}});
   RunSteps(session, steps, options.dry_run);
 }
@@ -128,8 +138,12 @@ void DestroyHosted(Session& session, const DestroyOptions& options, const client
     UnjoinAll(session, options, [&] { return session.Connect(*endpoint); });
 
   Steps steps;
-  for (const api::Json& object : objects)
+  for (const api::Json& object : objects) {
+    // After the Deployment, whose pods would make a new store, and before the keys.
+    if (api::StringAt(object, {"kind"}) == "Secret")
+      Append(steps, EtcdSteps(session, options, IdentityIn(object)));
     steps.push_back({"Delete " + TitleOf(object), [&] { DeleteExactly(host, object); }});
+  }
   Append(steps,
          {{"Wait until they are gone", [&] { WaitUntilGone(session, host, objects); }},
           {"Remove namespace " + hub.ns, [&] { RemoveNamespaceIfUnused(session, host, hub.ns, hub.Mark()); }},

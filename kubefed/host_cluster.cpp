@@ -15,11 +15,14 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+constexpr int kDefaultReplicas = 3;
+
 void CheckFlags(const HostOptions& options) {
   if (options.image.empty())
     throw std::runtime_error("--host-cluster-context needs --image; the Dockerfile builds one");
   if (options.port < 0 || options.port > 65535)
     throw std::runtime_error("--api-server-port must be between 1 and 65535");
+  if (options.replicas < 0) throw std::runtime_error("--replicas must be at least 1");
   constexpr std::array<std::string_view, 6> kUnits{"Mi", "Gi", "Ti", "M", "G", "T"};
   const size_t digits =
       std::min(options.volume_size.find_first_not_of("0123456789"), options.volume_size.size());
@@ -97,11 +100,11 @@ class HostedInit {
         {create("Service"), [&] { service_ = Apply(hub_.Service(init_.options)); }},
         {"Find the hub's address", [&] { FindAddress(); }},
         {create("Secret"), [&] { Apply(hub_.Secret(identity_)); }},
-        {create("PersistentVolumeClaim"), [&] { CreateClaim(); }},
-        {create("Deployment"), [&] { Apply(hub_.Deployment(init_.options, identity_)); }},
-        {"Write kubeconfig context " + init_.name,
-         [&] { PutContext(session_, init_.name, Endpoint(), mark_); }},
     };
+    if (!config_.OnEtcd()) steps.push_back({create("PersistentVolumeClaim"), [&] { CreateClaim(); }});
+    Append(steps, {{create("Deployment"), [&] { CreateDeployment(); }},
+                   {"Write kubeconfig context " + init_.name,
+                    [&] { PutContext(session_, init_.name, Endpoint(), mark_); }}});
     if (init_.wait) steps.push_back({"Wait until the hub is ready", [&] { WaitUntilReady(); }});
     RunSteps(session_, steps, init_.dry_run);
   }
@@ -130,7 +133,14 @@ class HostedInit {
     identity_ = secret ? IdentityIn(*secret)
                        : Identity::Generate({.name = init_.name, .listen = std::string(kPodListen)},
                                             session_.loop.Today());
+    const FederationConfig recorded = identity_.Config();
+    identity_ = WithEtcdFlags(std::move(identity_), init_.etcd);
     config_ = init_.configure(identity_.Config());
+    if (secret) RequireSameStore(recorded, config_);
+    if (init_.options.replicas > 1 && !config_.OnEtcd())
+      throw std::runtime_error("--replicas above 1 needs --etcd-servers");
+    // Replicas have no volume on which to keep keys of their own making.
+    if (config_.OnEtcd()) identity_.AddKeys();
     mark_.uid = config_.uid;
     CheckContextIsFree(session_, init_.name, mark_.uid);
     if (init_.options.service_type == "NodePort" && config_.hosts.empty())
@@ -158,6 +168,16 @@ class HostedInit {
     const api::Json claim = hub_.Claim(init_.options);
     if (host_->Find(PathOf(claim))) return session_.progress.Done("kept its data");
     host_->Create(CollectionOf(claim), claim);
+  }
+
+  void CreateDeployment() {
+    HostOptions options = init_.options;
+    if (options.replicas == 0) {
+      const api::Json present = host_->Find(PathOf(hub_.Blank("Deployment"))).value_or(api::Json());
+      options.replicas =
+          static_cast<int>(api::IntAt(present, {"spec", "replicas"}).value_or(kDefaultReplicas));
+    }
+    Apply(hub_.Deployment(options, identity_));
   }
 
   void WaitUntilReady() {
@@ -200,6 +220,7 @@ std::vector<Option> HostFlags(HostOptions& options) {
        false,
        {"LoadBalancer", "NodePort"}},
       {"--api-server-port", &options.port, "The load balancer's port (default 443), or the node port"},
+      {"--replicas", &options.replicas, "How many pods, with --etcd-servers (default 3)"},
       {"--volume-size,--etcd-pv-capacity", &options.volume_size, "The size of its volume"},
       {"--storage-class,--etcd-pv-storage-class", &options.storage_class, "The class of its volume"},
       SystemNamespaceFlag(options.ns),
@@ -238,10 +259,11 @@ std::optional<client::Endpoint> FindHostedEndpoint(Session& session, client::Cli
                                                    const HostedHub& hub) {
   const auto find = [&](std::string_view kind) { return host.Find(PathOf(hub.Blank(kind))); };
   const auto claim = find("PersistentVolumeClaim");
-  if (!find("Deployment") || !claim || api::StringAt(*claim, {"status", "phase"}) == "Pending")
+  if (!find("Deployment")) return std::nullopt;
+  const Identity identity = IdentityIn(host.Get(PathOf(hub.Blank("Secret"))));
+  if (!identity.Config().OnEtcd() && (!claim || api::StringAt(*claim, {"status", "phase"}) == "Pending"))
     return std::nullopt;
-  return EndpointThrough(host.Get(PathOf(hub.Blank("Service"))),
-                         IdentityIn(host.Get(PathOf(hub.Blank("Secret")))), session.loop.Today());
+  return EndpointThrough(host.Get(PathOf(hub.Blank("Service"))), identity, session.loop.Today());
 }
 
 }  // namespace kubefed::cli

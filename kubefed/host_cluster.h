@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kubefed/etcd_setup.h"
 #include "kubefed/host_manifests.h"
 #include "kubefed/steps.h"
 
@@ -18,6 +19,7 @@ namespace kubefed::cli {
 
 struct HostInit {
   HostOptions options;
+  EtcdOptions etcd;
   std::string name;
   // Applies the flags that a hub on this machine takes too.
   std::function<FederationConfig(FederationConfig)> configure;

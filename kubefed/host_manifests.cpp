@@ -40,6 +40,12 @@ volumes:
 - {name: scratch, emptyDir: {}}
 )";
 
+// What differs for replicas on etcd, which keep nothing of their own. The pod's address is for the others.
+constexpr std::string_view kReplicaEnvironment =
+    "[{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]";
+constexpr std::string_view kReplicaSpread =
+    "[{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway}]";
+
 api::Json LabelsOf(const HostedHub& hub) {
   return api::ToJson(
       api::StringMap{{"app.kubernetes.io/name", "kubefed"}, {hub.Mark().key, hub.Mark().value}});
@@ -57,6 +63,15 @@ api::Json PodSpec(const std::string& name, const HostOptions& options) {
   for (const std::string& secret : options.pull_secrets)
     pull_secrets.push_back(api::JsonObject{{"name", secret}});
   return pod;
+}
+
+void MakeReplica(api::Json& pod, const HostedHub& hub) {
+  api::Json& container = pod.at("containers").at(0);
+  api::Ensure(container, {"env"}) = api::ParseYaml(kReplicaEnvironment);
+  container.at("command").as_array().emplace_back("--advertise-address=$(POD_IP)");
+  pod.at("volumes").at(0) = api::ParseYaml("{name: data, emptyDir: {}}");
+  api::Json& spread = api::Ensure(pod, {"topologySpreadConstraints"}) = api::ParseYaml(kReplicaSpread);
+  api::Ensure(spread.at(0), {"labelSelector", "matchLabels"}) = LabelsOf(hub);
 }
 
 }  // namespace
@@ -100,15 +115,19 @@ api::Json HostedHub::Claim(const HostOptions& options) const {
 
 api::Json HostedHub::Deployment(const HostOptions& options, const Identity& identity) const {
   api::Json deployment = Blank("Deployment");
-  // Two pods cannot share the store.
-  api::Json& spec = api::Ensure(deployment, {"spec"}) =
-      api::ParseYaml("{replicas: 1, strategy: {type: Recreate}}");
+  const bool on_etcd = identity.Config().OnEtcd();
+  api::Json& spec = api::Ensure(deployment, {"spec"});
+  api::Ensure(spec, {"replicas"}) = on_etcd ? options.replicas : 1;
+  // Two pods cannot share a store in SQLite.
+  api::Ensure(spec, {"strategy", "type"}) = on_etcd ? "RollingUpdate" : "Recreate";
   api::Ensure(spec, {"selector", "matchLabels"}) = LabelsOf(*this);
   api::Ensure(spec, {"template", "metadata", "labels"}) = LabelsOf(*this);
+  const client::EtcdAccess etcd = identity.EtcdAccess();
   // The hub reads its settings when it starts, so new ones must make a new pod.
-  api::Ensure(spec, {"template", "metadata", "annotations", "checksum/settings"}) =
-      base::EncodeHex(base::Sha256(api::Serialize(api::ToJson(identity.Config()))));
-  api::Ensure(spec, {"template", "spec"}) = PodSpec(name, options);
+  api::Ensure(spec, {"template", "metadata", "annotations", "checksum/settings"}) = base::EncodeHex(
+      base::Sha256(api::Serialize(api::ToJson(identity.Config())) + etcd.authority + etcd.certificate));
+  api::Json& pod = api::Ensure(spec, {"template", "spec"}) = PodSpec(name, options);
+  if (on_etcd) MakeReplica(pod, *this);
   return deployment;
 }
 

@@ -18,6 +18,7 @@ struct HostOptions {
   std::vector<std::string> node_selector;
   std::string service_type = "LoadBalancer";
   int port = 0;
+  int replicas = 0;  // Zero: as many as there are, or else the default.
   std::string volume_size = "10Gi";
   std::string storage_class;
 };

@@ -6,6 +6,7 @@
 
 #include "federation/base/event_loop.h"
 #include "federation/client/curl_transport.h"
+#include "federation/client/paths.h"
 #include "federation/registry/registry.h"
 #include "federation/server/https_server.h"
 #include "federation/store/encrypted_store.h"
@@ -14,6 +15,7 @@
 #include "sync/cluster_facts.h"
 #include "sync/controller.h"
 #include "sync/kind_learner.h"
+#include "sync/standby.h"
 #include "sync/token_renewal.h"
 
 namespace kubefed::cli {
@@ -38,39 +40,145 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-}  // namespace
+// Where a follower asks the leader to look for new kinds, and for a member's document at `openapi`.
+constexpr std::string_view kSurveysPath = "/apis/federation/v1beta1/surveys";
 
-void ServeHub(const HubSettings& settings, const std::function<void(uint16_t port)>& on_ready) {
-  RaiseOpenFileLimit();
-  base::EventLoop loop;
+// All that talks to the members. Of several replicas, only the elected one has it.
+struct Leader {
+  const HubSettings& settings;
+  base::Scheduler& loop;
+  registry::Registry& registry;
+  sync::LearntKinds& learnt;
+  server::Api& handler;
+  const client::Connector connect;
+
+  const std::shared_ptr<void> collector = registry.Collect();
+  const sync::Controller controller{
+      registry, loop, connect, {.uid = settings.federation_uid, .digest_key = settings.digest_key}};
+  const sync::Members members = std::bind_front(&sync::Controller::ListMembers, &controller);
+  sync::TokenRenewal renewal{registry, loop, connect, members};
+  sync::KindLearner learner{registry, loop, connect, members, learnt};
+  sync::ClusterFacts facts{registry, loop, connect, members};
+  const Insight insight{handler, registry, loop, controller};
+};
+
+// The API over a loaded registry, as leader or as follower. With no `replica`, it always leads.
+class Hub {
+ public:
+  Hub(const HubSettings& settings, base::EventLoop& loop, registry::Registry& registry, Replica* replica)
+      : settings_(settings),
+        loop_(loop),
+        registry_(registry),
+        replica_(replica),
+        learnt_(registry, loop),
+        handler_(registry, loop,
+                 {.token_signing_key = settings.token_signing_key,
+                  .audit = OpenAuditLog(settings.audit_log_path),
+                  .refresh_kinds = std::bind_front(&Hub::RefreshKinds, this),
+                  .fetch_openapi = std::bind_front(&Hub::Survey, this),
+                  .replication = replica}),
+        https_(loop, handler_,
+               {.host = settings.listen_host,
+                .port = settings.listen_port,
+                .authority = settings.authority_certificate,
+                .issue_certificate = settings.issue_serving_certificate}) {
+    SetRole(replica == nullptr);
+    if (replica) replica->Campaign(Port(), std::bind_front(&Hub::SetRole, this));
+  }
+
+  [[nodiscard]] uint16_t Port() const { return https_.Port(); }
+
+  base::Task<> Stop() {
+    base::Task<> draining = https_.Drain();
+    if (replica_) co_await replica_->Resign();
+    co_await draining;
+  }
+
+ private:
+  void SetRole(bool leads) {
+    handler_.DropComputed();
+    leader_.reset();
+    standby_.reset();
+    if (!leads) {
+      standby_.emplace(registry_);
+      return;
+    }
+    leader_.emplace(settings_, loop_, registry_, learnt_, handler_,
+                    replica_ ? replica_->FencedConnector() : client::CurlConnector(loop_));
+    if (!replica_) return;
+    handler_.AddComputed("GET", std::string(kSurveysPath), [this](const registry::Inquiry& inquiry) {
+      return Survey(inquiry.Parameter("openapi"));
+    });
+  }
+
+  base::Task<> RefreshKinds() { co_await Survey(""); }
+
+  base::Task<api::Json> Survey(std::string openapi_path) {
+    if (!leader_) {
+      const std::string target = client::WithQuery(std::string(kSurveysPath), {{"openapi", openapi_path}});
+      co_return co_await replica_->Consult(target);
+    }
+    if (!openapi_path.empty()) co_return co_await leader_->learner.FetchOpenApi(std::move(openapi_path));
+    co_await leader_->learner.Refresh();
+    co_return nullptr;
+  }
+
+  const HubSettings& settings_;
+  base::EventLoop& loop_;
+  registry::Registry& registry_;
+  Replica* replica_;
+  sync::LearntKinds learnt_;
+  server::Api handler_;
+  std::optional<sync::Standby> standby_;
+  std::optional<Leader> leader_;
+  server::HttpsServer https_;
+};
+
+void ServeAlone(const HubSettings& settings, base::EventLoop& loop,
+                const std::function<void(uint16_t)>& on_ready) {
   base::Task<> interrupted = loop.Interrupted();
   store::SqliteStore file(loop, settings.store_path);
   store::EncryptedStore store(file, settings.encryption_keys);
   registry::Registry registry(store, loop);
-  loop.Run(registry.Open());
-  // Before the controller, which needs the kinds of the stored objects.
-  sync::LearntKinds learnt(registry, loop);
-  const sync::Controller controller(registry, loop, client::CurlConnector(loop),
-                                    {.uid = settings.federation_uid, .digest_key = settings.digest_key});
-  const sync::Members members = [&] { return controller.ListMembers(); };
-  sync::TokenRenewal renewal(registry, loop, client::CurlConnector(loop), members);
-  sync::KindLearner learner(registry, loop, client::CurlConnector(loop), members, learnt);
-  sync::ClusterFacts facts(registry, loop, client::CurlConnector(loop), members);
-
-  server::Api handler(registry, loop,
-                      {.token_signing_key = settings.token_signing_key,
-                       .audit = OpenAuditLog(settings.audit_log_path),
-                       .refresh_kinds = std::bind_front(&sync::KindLearner::Refresh, &learner),
-                       .fetch_openapi = std::bind_front(&sync::KindLearner::FetchOpenApi, &learner)});
-  const Insight insight(handler, registry, loop, controller);
-  server::HttpsServer https(loop, handler,
-                            {.host = settings.listen_host,
-                             .port = settings.listen_port,
-                             .authority = settings.authority_certificate,
-                             .issue_certificate = settings.issue_serving_certificate});
-  on_ready(https.Port());
+  loop.Run(registry.Load());
+  Hub hub(settings, loop, registry, nullptr);
+  on_ready(hub.Port());
   loop.Run(std::move(interrupted));
-  loop.Run(https.Drain());
+  loop.Run(hub.Stop());
+}
+
+base::Task<> NotifyAfter(base::Task<> task, base::Signal& signal) {
+  co_await task;
+  signal.Notify();
+}
+
+HubEnd ServeReplica(const HubSettings& settings, base::EventLoop& loop,
+                    const std::function<void(uint16_t)>& on_ready) {
+  base::Signal ended(loop);
+  const base::Task<> interrupted = NotifyAfter(loop.Interrupted(), ended);
+  Replica replica(loop, *settings.replica, settings.federation_uid);
+  store::EncryptedStore store(replica.Store(), settings.encryption_keys);
+  registry::Registry registry(store, loop);
+  if (loop.Run(Replica::UnlessEtcdIsAway(registry.Load()))) {
+    Hub hub(settings, loop, registry, &replica);
+    on_ready(hub.Port());
+    const base::Task<> lost = NotifyAfter(replica.Lost(), ended);
+    loop.Run(ended.Wait());
+    loop.Run(hub.Stop());
+  } else {
+    loop.Run(ended.WaitFor(std::chrono::seconds(1)));
+  }
+  return interrupted.Done() ? HubEnd::kStopped : HubEnd::kStartAgain;
+}
+
+}  // namespace
+
+HubEnd ServeHub(const HubSettings& settings, const std::function<void(uint16_t port)>& on_ready) {
+  RaiseOpenFileLimit();
+  base::EventLoop loop;
+  if (settings.replica) return ServeReplica(settings, loop, on_ready);
+  ServeAlone(settings, loop, on_ready);
+  return HubEnd::kStopped;
 }
 
 }  // namespace kubefed::cli

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "kubefed/commands.h"
+#include "kubefed/etcd_setup.h"
 #include "kubefed/host_cluster.h"
 #include "kubefed/hub_context.h"
 #include "kubefed/local_hub.h"
@@ -19,6 +20,7 @@ struct InitOptions {
   bool no_start = false;
   bool dry_run = false;
   HostOptions host;
+  EtcdOptions etcd;
 };
 
 // What the flags don't mention stays as it was.
@@ -37,7 +39,8 @@ std::string ChooseListen(const std::string& recorded, const std::string& asked, 
   return (running ? address : ReserveAddress(address)).ToString();
 }
 
-FederationConfig CheckLocal(Session& session, const InitOptions& options, const DataFolder& folder) {
+// Returns what the folder is to hold.
+Identity CheckLocal(Session& session, const InitOptions& options, const DataFolder& folder) {
   folder.CheckUsable();
   const FederationConfig recorded =
       folder.HoldsFederation()
@@ -58,27 +61,52 @@ FederationConfig CheckLocal(Session& session, const InitOptions& options, const 
   const bool running = folder.Holder().has_value();
   FederationConfig config = WithFlags(recorded, options);
   config.listen = ChooseListen(recorded.listen, options.listen, running);
-  if (running && api::ToJson(config) != api::ToJson(recorded))
+  if (recorded.uid.empty())
+    return WithEtcdFlags(Identity::Generate(config, session.loop.Today()), options.etcd);
+
+  Identity before = folder.Read();
+  before.SetConfig(recorded);
+  Identity identity = before;
+  identity.SetConfig(config);
+  identity = WithEtcdFlags(std::move(identity), options.etcd);
+  RequireSameStore(recorded, identity.Config());
+  if (running && identity.files != before.files)
     throw std::runtime_error(
         "the hub is running with other settings; end it with `kubefed stop`, then run this again");
-  return config;
+  return identity;
+}
+
+// A folder is made before its store in etcd, so that no store is left without its keys.
+void CheckEtcd(Session& session, const Identity& identity, const DataFolder& folder) {
+  const EtcdConnection etcd(session.loop, identity);
+  const bool found = session.loop.Run(store::HasEtcdStore(etcd.Place()));
+  // Only a hub that has run leaves an audit log.
+  if (!found && folder.HoldsFederation() && std::filesystem::exists(folder.AuditLog()))
+    throw std::runtime_error(
+        fmt::format("etcd holds no federation under {}; check --etcd-servers, or restore a backup",
+                    etcd.Place().keys.prefix));
 }
 
 void InitLocal(Session& session, const InitOptions& options) {
   std::string data_dir = options.data_dir;
   if (data_dir.empty()) data_dir = session.Kubeconfig().FederationOf(options.name).data_dir;
   const DataFolder folder = data_dir.empty() ? DataFolder::DefaultFor(options.name) : DataFolder(data_dir);
-  FederationConfig config;
+  Identity identity;
   RunSteps(session, {{"Check the folder, the address and the kubeconfig",
-                      [&] { config = CheckLocal(session, options, folder); }}});
+                      [&] { identity = CheckLocal(session, options, folder); }}});
+  const bool on_etcd = identity.Config().OnEtcd();
+  if (on_etcd) RunSteps(session, {{"Check etcd", [&] { CheckEtcd(session, identity, folder); }}});
 
   const auto prepare = [&] {
-    if (config.uid.empty()) return folder.Create(Identity::Generate(config, session.loop.Today()));
-    folder.Save(config);
+    if (!folder.HoldsFederation()) return folder.Create(identity);
+    folder.SaveSettings(identity);
     session.progress.Done("kept its data");
   };
-  Steps steps{{"Prepare " + folder.Path().string(), prepare},
-              WriteLocalContext(session, folder, options.name)};
+  Steps steps{{"Prepare " + folder.Path().string(), prepare}};
+  if (on_etcd)
+    steps.push_back({"Prepare " + identity.Config().etcd_prefix + " in etcd",
+                     [&] { CreateInEtcd(session.loop, identity); }});
+  steps.push_back(WriteLocalContext(session, folder, options.name));
   if (!options.no_start) steps.push_back(StartHub(session, folder));
   RunSteps(session, steps, options.dry_run);
   if (options.no_start && !options.dry_run)
@@ -90,6 +118,9 @@ void Init(Session& session, const InitOptions& options) {
   for (const std::string& host : options.hosts) CheckHost(host);
   if (options.host.context.empty()) {
     if (!options.host.image.empty()) throw std::runtime_error("--image needs --host-cluster-context");
+    if (options.host.replicas != 0)
+      throw std::runtime_error(
+          "--replicas needs --host-cluster-context; on machines, run `kubefed serve` once for each");
     InitLocal(session, options);
   } else {
     if (!options.data_dir.empty() || !options.listen.empty())
@@ -97,6 +128,7 @@ void Init(Session& session, const InitOptions& options) {
           "--data-dir and --listen are for a hub on this machine, not for --host-cluster-context");
     InitInHost(session,
                {.options = options.host,
+                .etcd = options.etcd,
                 .name = options.name,
                 .configure = [&](FederationConfig config) { return WithFlags(std::move(config), options); },
                 .wait = !options.no_start,
@@ -125,15 +157,18 @@ Command InitCommand() {
       {"--no-start", &options->no_start, "Don't start the hub; in a host cluster, don't wait for it"},
       DryRunFlag(options->dry_run),
   };
+  for (Option& flag : EtcdFlags(options->etcd)) flags.push_back(std::move(flag));
   for (Option& flag : HostFlags(options->host)) flags.push_back(std::move(flag));
   return {
       .name = "init",
       .summary = "Make a federation, and start its hub",
       .details =
           "Running it again keeps the data, renews the context's certificate, and starts a stopped hub.",
-      .examples = {"kubefed init fleet",
-                   "kubefed init fleet --listen 0.0.0.0:6443 --api-server-advertise-address hub.example.com",
-                   "kubefed init fleet --host-cluster-context oslo --image registry.example.com/kubefed:v1"},
+      .examples =
+          {"kubefed init fleet",
+           "kubefed init fleet --listen 0.0.0.0:6443 --api-server-advertise-address hub.example.com",
+           "kubefed init fleet --etcd-servers https://etcd-1:2379,https://etcd-2:2379 --etcd-cafile ca.crt",
+           "kubefed init fleet --host-cluster-context oslo --image registry.example.com/kubefed:v1"},
       .options = std::move(flags),
       .run = [options](Session& session) { Init(session, *options); },
   };

@@ -3,6 +3,7 @@
 #include <array>
 #include <csignal>
 #include <random>
+#include <set>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -84,12 +85,14 @@ void Start(Session& session, const DataFolder& folder) {
 }
 
 void Stop(Session& session, const DataFolder& folder) {
-  const std::optional<pid_t> hub = folder.Holder();
-  if (!hub) return session.progress.Done("it was not running");
-  if (kill(*hub, SIGTERM) != 0 && errno != ESRCH)
-    throw std::system_error(errno, std::generic_category(), fmt::format("cannot signal process {}", *hub));
+  if (!folder.Holder()) return session.progress.Done("it was not running");
+  // Replicas may share the folder.
+  std::set<pid_t> signalled;
   session.WaitFor([&]() -> std::optional<std::string> {
-    if (folder.Holder() != hub) return std::nullopt;
+    const std::optional<pid_t> hub = folder.Holder();
+    if (!hub) return std::nullopt;
+    if (signalled.insert(*hub).second && kill(*hub, SIGTERM) != 0 && errno != ESRCH)
+      throw std::system_error(errno, std::generic_category(), fmt::format("cannot signal process {}", *hub));
     return fmt::format("process {} is finishing its requests", *hub);
   });
 }

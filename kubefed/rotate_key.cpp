@@ -26,6 +26,10 @@ void Reencrypt(Session& session, const DataFolder& folder) {
 }
 
 void RotateKey(Session& session, const DataFolder& folder) {
+  if (folder.Read().Config().OnEtcd())
+    throw std::runtime_error(
+        "the key of a store in etcd cannot be changed in place; back it up, `kubefed restore --sqlite`, "
+        "rotate there, and move it back");
   const store::Keyring keys = folder.Read().EncryptionKeys();
   RunSteps(session,
            {

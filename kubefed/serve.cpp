@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <climits>
 #include <csignal>
 
 #include <sys/resource.h>
@@ -11,6 +13,7 @@
 #include "federation/base/environment.h"
 #include "federation/base/log.h"
 #include "kubefed/commands.h"
+#include "kubefed/etcd_setup.h"
 #include "kubefed/hub.h"
 #include "kubefed/local_hub.h"
 #include "kubefed/rotate_key.h"
@@ -22,6 +25,7 @@ struct ServeOptions {
   std::string data_dir;
   std::string listen;
   std::string seed;
+  std::string advertise_address;
 };
 
 std::atomic<bool> answering = false;
@@ -59,16 +63,33 @@ void PrepareProcess() {
 }
 
 // A pod's volume starts empty. Its Secret says which federation it is, and stays the source of the settings.
-void Plant(const std::filesystem::path& seed, const DataFolder& folder) {
+void Plant(base::EventLoop& loop, const std::filesystem::path& seed, const DataFolder& folder) {
   const Identity identity = Identity::ReadFrom(seed);
   if (!folder.HoldsFederation()) folder.Create(identity);
   if (folder.FindConfig()->uid != identity.Config().uid)
     throw std::runtime_error(
         fmt::format("{} holds another federation than {}", folder.Path().string(), seed.string()));
-  folder.Save(identity.Config());
+  folder.SaveSettings(identity);
+  if (identity.Config().OnEtcd()) CreateInEtcd(loop, identity);
 }
 
-HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const base::Scheduler& clock) {
+std::optional<ReplicaSettings> ReplicaSettingsOf(const Identity& identity, const Address& listen,
+                                                 std::string host) {
+  if (!identity.Config().OnEtcd()) return std::nullopt;
+  if (host.empty() && !listen.IsWildcard()) host = listen.host;
+  if (host.empty()) {
+    std::array<char, HOST_NAME_MAX + 1> name{};
+    gethostname(name.data(), name.size() - 1);
+    host = name.data();
+  }
+  return ReplicaSettings{.etcd = identity.EtcdAccess(),
+                         .prefix = identity.Config().etcd_prefix,
+                         .advertised_host = host,
+                         .authority = identity.Authority()};
+}
+
+HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const std::string& advertised_host,
+                       const base::Scheduler& clock) {
   const Identity identity = folder.Read();
   const FederationConfig config = identity.Config();
   std::vector<std::string> hosts = config.hosts;
@@ -80,7 +101,9 @@ HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const ba
       .listen_host = listen.host,
       .listen_port = static_cast<uint16_t>(listen.port),
       .store_path = folder.Store(),
-      .audit_log_path = folder.AuditLog(),
+      .replica = ReplicaSettingsOf(identity, listen, advertised_host),
+      .audit_log_path = config.OnEtcd() && listen.ToString() != config.listen ? folder.AuditLog(listen.port)
+                                                                              : folder.AuditLog(),
       .authority_certificate = identity.Authority().certificate,
       .issue_serving_certificate =
           [authority = identity.Authority(), hosts, config, &clock] {
@@ -95,21 +118,24 @@ HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const ba
 void Serve(Session& session, const ServeOptions& options) {
   PrepareProcess();
   const DataFolder folder = FindDataFolder(session, options.data_dir);
-  if (!options.seed.empty()) Plant(options.seed, folder);
+  if (!options.seed.empty()) Plant(session.loop, options.seed, folder);
+  if (!options.advertise_address.empty()) CheckHost(options.advertise_address);
   const FederationConfig config = folder.Read().Config();
   Address listen = ParseAddress(options.listen.empty() ? config.listen : options.listen);
-  const auto lock = folder.Lock();
-  do {
+  const auto lock = folder.Lock(config.OnEtcd());
+  for (bool again = true; again;) {
     FinishKeyRotation(folder);
-    ServeHub(SettingsOf(folder, listen, session.loop), [&](uint16_t port) {
-      listen.port = port;
-      base::LogInfo("federation {} is ready at {}", config.name, listen.Url());
-      NotifyServiceManager("READY=1");
-      answering = true;
-      if (reload_wanted) OnReloadSignal(kReloadSignal);
-    });
+    const HubEnd end =
+        ServeHub(SettingsOf(folder, listen, options.advertise_address, session.loop), [&](uint16_t port) {
+          listen.port = port;
+          base::LogInfo("federation {} is ready at {}", config.name, listen.Url());
+          NotifyServiceManager("READY=1");
+          answering = true;
+          if (reload_wanted) OnReloadSignal(kReloadSignal);
+        });
     answering = false;
-  } while (reload_wanted.exchange(false));
+    again = reload_wanted.exchange(false) || end == HubEnd::kStartAgain;
+  }
 }
 
 }  // namespace
@@ -124,6 +150,9 @@ Command ServeCommand() {
                    "kubefed serve --data-dir /srv/fleet"},
       .options = {DataDirFlag(options->data_dir),
                   {"--listen", &options->listen, "HOST:PORT for this run, in place of what init recorded"},
+                  {"--advertise-address", &options->advertise_address,
+                   "On etcd: the host at which other replicas reach this one (default: that of --listen, or "
+                   "the machine's name)"},
                   {"--seed", &options->seed,
                    "In a pod: the mounted Secret from which to fill an empty data folder"}},
       .run = [options](Session& session) { Serve(session, *options); },

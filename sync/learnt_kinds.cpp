@@ -11,8 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view kIndexRecord = "learnt-versions";
+constexpr std::string_view kRecordPrefix = "learnt/";
 
-std::string RecordOf(const std::string& api_version) { return "learnt/" + api_version; }
+std::string RecordOf(const std::string& api_version) { return std::string(kRecordPrefix) + api_version; }
 
 template <typename Value>
 Value ReadRecord(const registry::Registry& registry, std::string_view name) {
@@ -23,12 +24,21 @@ Value ReadRecord(const registry::Registry& registry, std::string_view name) {
 
 LearntKinds::LearntKinds(registry::Registry& registry, base::Scheduler& scheduler)
     : registry_(registry), scheduler_(scheduler) {
-  for (const std::string& api_version : ReadRecord<std::vector<std::string>>(registry, kIndexRecord)) {
-    const std::string name = RecordOf(api_version);
-    auto kinds = api::KindsOfLesson(ReadRecord<api::Lesson>(registry, name));
-    if (!kinds.empty()) versions_[api_version] = {std::move(kinds), registry.Record(name)->size()};
-  }
+  for (const std::string& api_version : ReadRecord<std::vector<std::string>>(registry, kIndexRecord))
+    Load(api_version);
   Publish();
+  subscription_ = registry.ObserveRecords([this](std::string_view name) {
+    if (!name.starts_with(kRecordPrefix)) return;
+    Load(std::string(name.substr(kRecordPrefix.size())));
+    Publish();
+  });
+}
+
+void LearntKinds::Load(const std::string& api_version) {
+  const std::string name = RecordOf(api_version);
+  versions_.erase(api_version);
+  auto kinds = api::KindsOfLesson(ReadRecord<api::Lesson>(registry_, name));
+  if (!kinds.empty()) versions_[api_version] = {std::move(kinds), registry_.Record(name)->size()};
 }
 
 base::Task<> LearntKinds::Learn(std::vector<api::Kind> kinds, api::Json document) {
@@ -91,9 +101,6 @@ base::Task<> LearntKinds::Store(std::string api_version, api::Lesson lesson) {
   if (!versions_.contains(api_version))
     co_await registry_.SetRecord(std::string(kIndexRecord), api::Serialize(api::ToJson(index)));
   co_await registry_.SetRecord(RecordOf(api_version), std::move(text));
-  versions_[api_version] = {api::KindsOfLesson(std::move(lesson)), bytes};
-  if (bytes == 0) versions_.erase(api_version);
-  Publish();
 }
 
 // All versions of a resource share their objects, so the first member to teach it settles its kind and scope.

@@ -17,7 +17,7 @@ class LearntKinds {
   static constexpr size_t kMaxKinds = 2000;
   static constexpr size_t kMaxBytes = size_t{32} << 20U;
 
-  // Serves what is on record at once.
+  // Serves what is on record at once, and follows the records, whichever replica writes them.
   LearntKinds(registry::Registry& registry, base::Scheduler& scheduler);
 
   // `document` is the member's OpenAPI for the kinds' apiVersion. Throws TooLarge past the limits.
@@ -35,12 +35,14 @@ class LearntKinds {
   base::Task<> Edit(std::string api_version, std::function<void(api::Lesson&)> edit);
   base::Task<> Store(std::string api_version, api::Lesson lesson);
   [[nodiscard]] bool Contradicts(const api::Kind& kind) const;
+  void Load(const std::string& api_version);
   void Publish();
 
   registry::Registry& registry_;
   base::Scheduler& scheduler_;
   std::map<std::string, Version> versions_;
   std::weak_ptr<void> editing_;
+  registry::Subscription subscription_;
 };
 
 }  // namespace kubefed::sync

@@ -69,4 +69,19 @@ void MeasureApi(const Trial& trial) {
                    {.at_most = 0.05});
 }
 
+void MeasureApiOnEtcd(const Trial& trial) {
+  const auto etcd = std::make_shared<Etcd>(ScratchOnDisk());
+  std::vector<Rate> ours;
+  std::vector<Rate> theirs;
+  trial.InTurn(
+      [&] {
+        ours =
+            RatesOf(Federation(UniqueName("fed"), {"--etcd-servers=" + etcd->Url()}).Hub().Target(), trial);
+      },
+      [&] { theirs = RatesOf(Member("api", {.audit = false, .etcd = etcd}).Endpoint(), trial); });
+  for (size_t i = 0; i < ours.size(); ++i)
+    trial.report.Add("API on etcd: " + ours[i].name, ours[i].unit, ours[i].value,
+                     Baseline{"kube-apiserver", theirs[i].value}, {.at_least = 1});
+}
+
 }  // namespace kubefed::e2e

@@ -64,19 +64,19 @@ void WarmUp(const Fleet& fleet, const Shape& shape) {
 }
 
 void Compare(const Trial& trial, const std::string& name, const std::function<double()>& ours,
-             const std::function<double()>& direct) {
+             const std::function<double()>& direct, const Bound& target = {}) {
   double rate = 0;
   double limit = 0;
   trial.InTurn([&] { rate = ours(); }, [&] { limit = direct(); });
-  trial.report.Add(name, "copies/s", rate, Baseline{kDirect, limit});
+  trial.report.Add(name, "copies/s", rate, Baseline{kDirect, limit}, target);
 }
 
 void CompareCreates(const Fleet& fleet, const Trial& trial, const std::string& name, size_t count,
-                    const Shape& shape) {
+                    const Shape& shape, const Bound& target = {}) {
   WarmUp(fleet, shape);
   Compare(
       trial, fmt::format(fmt::runtime(name), count), [&] { return Route(fleet, shape, false).Create(count); },
-      [&] { return Route(fleet, shape, true).Create(count); });
+      [&] { return Route(fleet, shape, true).Create(count); }, target);
 }
 
 struct Burst {
@@ -139,6 +139,13 @@ void MeasureFanOutOf(const Fleet& fleet, const Trial& trial) {
 }
 
 void MeasureFanOut(const Trial& trial) { MeasureFanOutOf(RealFleet(), trial); }
+
+void MeasureFanOutOnEtcd(const Trial& trial) {
+  const Etcd etcd(ScratchOnDisk());
+  const RealFleet fleet(3, nullptr, {"--etcd-servers=" + etcd.Url()});
+  CompareCreates(fleet, trial, "On etcd: fan-out of {} Secrets to 3 members", trial.Size(1000),
+                 Shape::Secret(), {.at_least = 0.75});
+}
 
 void MeasureShapes(const Trial& trial) {
   const RealFleet fleet;

@@ -51,7 +51,7 @@ Objects Fleet::Direct(const Shape& shape) const {
   return objects;
 }
 
-OwnFleet::OwnFleet() {
+OwnFleet::OwnFleet(const Arguments& init_flags) : federation(UniqueName("fed"), init_flags) {
   hub.emplace(federation.Hub().Target());
   hub_processes = {federation.HubPid()};
 }
@@ -69,7 +69,9 @@ void OwnFleet::AwaitDelivery() const {
   Eventually("everything is delivered", delivered, 30min);
 }
 
-RealFleet::RealFleet(size_t count, const std::function<client::Endpoint(const client::Endpoint&)>& route) {
+RealFleet::RealFleet(size_t count, const std::function<client::Endpoint(const client::Endpoint&)>& route,
+                     const Arguments& init_flags)
+    : OwnFleet(init_flags) {
   const auto etcd = std::make_shared<Etcd>(ScratchInMemory());
   for (size_t i = 0; i < count; ++i)
     clusters.emplace_back(NameOf(i), MemberOptions{.audit = false, .etcd = etcd});

@@ -22,7 +22,7 @@ struct Fleet {
 
 // Our hub, with members "m0", "m1", ...
 struct OwnFleet : Fleet {
-  OwnFleet();
+  explicit OwnFleet(const Arguments& init_flags = {});
 
   [[nodiscard]] static std::string NameOf(size_t member);
   void PatchCluster(size_t member, const std::string& patch) const;
@@ -36,7 +36,8 @@ struct OwnFleet : Fleet {
 struct RealFleet : OwnFleet {
   // `route` gives the way to a member, if that is not the direct one.
   explicit RealFleet(size_t count = 3,
-                     const std::function<client::Endpoint(const client::Endpoint&)>& route = nullptr);
+                     const std::function<client::Endpoint(const client::Endpoint&)>& route = nullptr,
+                     const Arguments& init_flags = {});
 
   std::list<Member> clusters;
 };

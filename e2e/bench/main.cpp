@@ -12,15 +12,21 @@
 namespace kubefed::e2e {
 namespace {
 
-const std::map<std::string, void (*)(const Trial&)> kRows{
-    {"fanout", MeasureFanOut},   {"shapes", MeasureShapes},
-    {"far", MeasureFarMembers},  {"urgent", MeasureUrgentEdits},
-    {"tools", MeasureTools},     {"join", MeasureJoin},
-    {"api", MeasureApi},         {"fleet", MeasureLargeFleet},
-    {"restart", MeasureRestart}, {"churn", MeasureChurn}};
+const std::map<std::string, void (*)(const Trial&)> kRows{{"fanout", MeasureFanOut},
+                                                          {"shapes", MeasureShapes},
+                                                          {"far", MeasureFarMembers},
+                                                          {"urgent", MeasureUrgentEdits},
+                                                          {"tools", MeasureTools},
+                                                          {"join", MeasureJoin},
+                                                          {"api", MeasureApi},
+                                                          {"fleet", MeasureLargeFleet},
+                                                          {"restart", MeasureRestart},
+                                                          {"churn", MeasureChurn},
+                                                          {"etcd-fanout", MeasureFanOutOnEtcd},
+                                                          {"etcd-api", MeasureApiOnEtcd}};
 // All but the hour of churn.
-const std::vector<std::string> kAllRows{"fanout", "urgent", "api",   "shapes", "far",
-                                        "tools",  "join",   "fleet", "restart"};
+const std::vector<std::string> kAllRows{"fanout", "urgent", "api",     "shapes",      "far",     "tools",
+                                        "join",   "fleet",  "restart", "etcd-fanout", "etcd-api"};
 
 struct Options {
   std::vector<std::string> rows;

@@ -31,6 +31,9 @@ void MeasureUrgentEdits(const Trial& trial);
 void MeasureTools(const Trial& trial);
 void MeasureJoin(const Trial& trial);
 void MeasureApi(const Trial& trial);
+// The same with the hub's store in etcd.
+void MeasureFanOutOnEtcd(const Trial& trial);
+void MeasureApiOnEtcd(const Trial& trial);
 
 // With light members.
 void MeasureLargeFleet(const Trial& trial);

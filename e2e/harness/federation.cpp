@@ -16,9 +16,10 @@ Arguments Command(const char* program, Arguments arguments) {
 
 }  // namespace
 
-Federation::Federation(std::string name) : name_(std::move(name)) {
-  Kubefed({"init", name_, "--no-start", "--data-dir", DataDir(), "--listen",
-           fmt::format("127.0.0.1:{}", FreePort())});
+Federation::Federation(std::string name, Arguments init_flags) : name_(std::move(name)) {
+  init_flags.insert(init_flags.begin(), {"init", name_, "--no-start", "--data-dir", DataDir(), "--listen",
+                                         fmt::format("127.0.0.1:{}", FreePort())});
+  Kubefed(std::move(init_flags));
   hub_api_.emplace(EndpointOf(name_));
   StartHub();
 }

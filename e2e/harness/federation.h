@@ -9,7 +9,7 @@ namespace kubefed::e2e {
 // the current context, so Run({"kubectl", ...}) reaches it; each member's context has the member's name.
 class Federation : public Workstation {
  public:
-  explicit Federation(std::string name = UniqueName("fed"));
+  explicit Federation(std::string name = UniqueName("fed"), Arguments init_flags = {});
 
   [[nodiscard]] const std::string& Name() const { return name_; }
   [[nodiscard]] std::filesystem::path DataDir() const { return Home() / "data"; }

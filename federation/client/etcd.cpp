@@ -120,8 +120,8 @@ base::Task<EtcdPage> Etcd::Range(EtcdRange range, base::Duration timeout) {
   co_return etcd_json::DecodePage(reply);
 }
 
-base::Task<int64_t> Etcd::Scan(std::string prefix, std::function<void(EtcdEntry)> visit) {
-  EtcdRange range = {.key = prefix, .end = PrefixEnd(prefix), .limit = kSmallestPage};
+base::Task<int64_t> Etcd::Scan(std::string prefix, std::function<void(EtcdEntry)> visit, int64_t revision) {
+  EtcdRange range = {.key = prefix, .end = PrefixEnd(prefix), .limit = kSmallestPage, .revision = revision};
   for (;;) {
     EtcdPage page = co_await Range(range);
     if (range.revision == 0) range.revision = page.revision;

@@ -32,8 +32,8 @@ class Etcd {
 
   // Reads are linearizable, and try each node once, for `timeout`.
   base::Task<EtcdPage> Range(EtcdRange range, base::Duration timeout = kPatience);
-  // Visits all keys under the prefix, page by page, as of one revision, and returns that.
-  base::Task<int64_t> Scan(std::string prefix, std::function<void(EtcdEntry)> visit);
+  // Visits all keys under the prefix, page by page, as of `revision` or else now, and returns that.
+  base::Task<int64_t> Scan(std::string prefix, std::function<void(EtcdEntry)> visit, int64_t revision = 0);
 
   // Sent once. After a 503 it may have happened, or may yet.
   base::Task<EtcdOutcome> Commit(EtcdTransaction transaction, base::Duration timeout = kPatience);

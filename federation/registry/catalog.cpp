@@ -77,13 +77,14 @@ void Catalog::Absorb(store::Entry entry, Change& change) {
     }
     if (entry.value)
       change.after = *objects_.insert(at, DecodeObject(std::move(key), *entry.value, change.revision));
+  } else if (entry.key.starts_with(kRecordPrefix)) {
+    records_.erase(entry.key);
+    if (entry.value) records_[entry.key] = std::move(*entry.value);
+    record_observers_.Notify(std::string_view(entry.key).substr(kRecordPrefix.size()));
   } else if (!entry.value) {
     tombstones_.erase(entry.key);
-    records_.erase(entry.key);
   } else if (entry.key.starts_with(kTombstonePrefix)) {
     change.tombstone = tombstones_[entry.key] = ParseTombstone(entry);
-  } else if (entry.key.starts_with(kRecordPrefix)) {
-    records_[entry.key] = std::move(*entry.value);
   } else {
     throw std::runtime_error("the store holds an entry that this version does not know: " + entry.key);
   }

@@ -38,6 +38,10 @@ class Catalog {
     return observers_.Add(std::move(observer));
   }
 
+  [[nodiscard]] Subscription ObserveRecords(std::function<void(std::string_view name)> observer) {
+    return record_observers_.Add(std::move(observer));
+  }
+
   [[nodiscard]] api::Revision Revision() const { return revision_; }
   [[nodiscard]] api::ObjectPtr Find(const api::Key& key) const;
   [[nodiscard]] const Objects& All() const { return objects_; }
@@ -59,6 +63,7 @@ class Catalog {
   std::map<std::string, Tombstone> tombstones_;
   std::map<std::string, std::string> records_;
   Subscribers<const Change&> observers_;
+  Subscribers<std::string_view> record_observers_;
 };
 
 }  // namespace kubefed::registry

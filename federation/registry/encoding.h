@@ -9,7 +9,9 @@
 // parsing. The resourceVersion, which the store's value lacks, is spliced in at the start of the metadata.
 namespace kubefed::registry {
 
-inline constexpr size_t kMaxObjectBytes = size_t{1536} * 1024;
+// etcd takes 1.5 MiB in a request, which also holds the keys and what encryption adds. SQLite keeps to the
+// same, so that every federation can move.
+inline constexpr size_t kMaxObjectBytes = size_t{1528} * 1024;
 
 // The store's value. Throws StatusError if it is too large.
 [[nodiscard]] std::string EncodeObject(api::Json object);

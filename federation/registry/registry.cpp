@@ -31,6 +31,23 @@ base::Task<> EnsureRole(Writer& writer, std::string_view name, const std::vector
                      });
 }
 
+// Marks the hub's own writes, so that a leader that has been replaced cannot make them.
+class LeaderOnlyStore final : public store::Store {
+ public:
+  explicit LeaderOnlyStore(store::Store& inner) : inner_(inner) {}
+
+  base::Task<api::Revision> Open(std::function<void(store::Entry)> load, store::Watcher watcher) override {
+    return inner_.Open(std::move(load), std::move(watcher));
+  }
+  base::Task<std::optional<api::Revision>> Commit(store::Transaction transaction) override {
+    transaction.leader_only = true;
+    return inner_.Commit(std::move(transaction));
+  }
+
+ private:
+  store::Store& inner_;
+};
+
 }  // namespace
 
 struct Registry::Parts {
@@ -40,15 +57,22 @@ struct Registry::Parts {
   KindTable kinds{catalog};
   Access access{catalog};
   Writer writer{store, scheduler, catalog, kinds, access};
+  LeaderOnlyStore own_store{store};
+  Writer own_writer{own_store, scheduler, catalog, kinds, access};
   // These start once the catalog is open.
   std::optional<History> history;
-  std::optional<Collector> collector;
+  std::shared_ptr<void> collector;
 };
 
 Registry::Registry(store::Store& store, base::Scheduler& scheduler) : parts_(new Parts{store, scheduler}) {}
 Registry::~Registry() = default;
 
 base::Task<> Registry::Open() {
+  co_await Load();
+  parts_->collector = Collect();
+}
+
+base::Task<> Registry::Load() {
   co_await parts_->catalog.Open(parts_->store);
   parts_->history.emplace(parts_->catalog, parts_->scheduler);
   std::vector<base::Task<>> writes;
@@ -58,7 +82,10 @@ base::Task<> Registry::Open() {
   for (const auto& role : auth::BuiltInRoles())
     writes.push_back(EnsureRole(parts_->writer, role.first, role.second));
   for (base::Task<>& write : writes) co_await write;
-  parts_->collector.emplace(parts_->catalog, parts_->writer, parts_->scheduler);
+}
+
+std::shared_ptr<void> Registry::Collect() {
+  return std::make_shared<Collector>(parts_->catalog, parts_->own_writer, parts_->scheduler);
 }
 
 api::KindPtr Registry::FindKind(std::string_view api_version, std::string_view resource) const {
@@ -80,7 +107,7 @@ Subscription Registry::Observe(std::function<void(const Change&)> observer) {
 Subscription Registry::Admit(Admission admission) { return parts_->writer.Admit(std::move(admission)); }
 
 base::Task<> Registry::Edit(api::Key key, std::function<void(api::Json&)> edit) {
-  return parts_->writer.Edit(std::move(key), std::move(edit));
+  return parts_->own_writer.Edit(std::move(key), std::move(edit));
 }
 
 base::Task<> Registry::Forget(std::vector<Tombstone> tombstones) {
@@ -88,7 +115,7 @@ base::Task<> Registry::Forget(std::vector<Tombstone> tombstones) {
     store::Transaction transaction;
     for (; !tombstones.empty() && transaction.writes.size() < kMaxWritesPerTransaction; tombstones.pop_back())
       transaction.writes.push_back({.key = StoreKey(tombstones.back())});
-    co_await parts_->store.Commit(std::move(transaction));
+    co_await parts_->own_store.Commit(std::move(transaction));
   }
 }
 
@@ -99,7 +126,11 @@ std::optional<std::string> Registry::Record(std::string_view name) const {
 base::Task<> Registry::SetRecord(std::string name, std::optional<std::string> value) {
   store::Transaction transaction;
   transaction.writes.push_back({.key = RecordKey(name), .value = std::move(value)});
-  co_await parts_->store.Commit(std::move(transaction));
+  co_await parts_->own_store.Commit(std::move(transaction));
+}
+
+Subscription Registry::ObserveRecords(std::function<void(std::string_view)> observer) {
+  return parts_->catalog.ObserveRecords(std::move(observer));
 }
 
 const Catalog& Registry::Objects() const { return parts_->catalog; }

@@ -27,6 +27,10 @@ class Registry {
 
   // Loads the store, and makes the system namespaces and built-in roles that it lacks.
   base::Task<> Open();
+  // The same in two steps, for replicas, of which only the leader may collect: that is, empty deleted
+  // Namespaces and definitions, and drop old Events. It goes on for as long as the result lives.
+  base::Task<> Load();
+  [[nodiscard]] std::shared_ptr<void> Collect();
 
   [[nodiscard]] api::KindPtr FindKind(std::string_view api_version, std::string_view resource) const;
   [[nodiscard]] api::ObjectPtr Find(const api::Key& key) const;
@@ -37,6 +41,8 @@ class Registry {
   [[nodiscard]] Subscription Observe(std::function<void(const Change&)> observer);
   [[nodiscard]] Subscription Admit(Admission admission);
 
+  // Edit, Forget and SetRecord fail on a replica that does not lead.
+
   // The hub's own write, past RBAC and admission, with status writable. `edit` gets the object, or null
   // if there is none, and runs again after a conflict. What it leaves unchanged is not written. Taking
   // the last finalizer off a deleted object removes it.
@@ -46,6 +52,7 @@ class Registry {
   // Small durable values that the API does not serve.
   [[nodiscard]] std::optional<std::string> Record(std::string_view name) const;
   base::Task<> SetRecord(std::string name, std::optional<std::string> value);
+  [[nodiscard]] Subscription ObserveRecords(std::function<void(std::string_view name)> observer);
 
   // The parts that the server works with.
   [[nodiscard]] const Catalog& Objects() const;

@@ -11,6 +11,7 @@
 #include "federation/server/identity.h"
 #include "federation/server/listing.h"
 #include "federation/server/request_metrics.h"
+#include "federation/server/tether.h"
 #include "federation/server/watch.h"
 
 namespace kubefed::server {
@@ -33,6 +34,7 @@ struct Call {
   api::KindPtr kind;
   api::Key key;
   bool dry_run = false;
+  bool forwarded = false;
 };
 
 bool IsRead(const Route& route) { return IsOneOf(route.verb, {"get", "list", "watch"}); }
@@ -112,11 +114,17 @@ class Api::Handler {
   base::Task<Response> Handle(Request request) {
     Call call = {.request = std::move(request)};
     const base::Instant start = scheduler_.Now();
-    // Now, since a request may delete the account that makes it.
-    const std::optional<auth::User> caller = identity_.Authenticate(call.request);
+    std::optional<auth::User> caller;
     Response response;
     try {
       call.route = ParseRoute(call.request.method, call.request.target);
+      if (options_.replication &&
+          !IsOneOf(call.route.path, {"/healthz", "/livez", "/version", kMetricsPath})) {
+        caller = call.request.user;
+        co_await options_.replication->CatchUp();
+      }
+      // Now, since a request may delete the account that makes it.
+      caller = identity_.Authenticate(call.request);
       response = co_await Dispatch(call);
     } catch (const api::StatusError& error) {
       response = FailureResponse(error.status);
@@ -125,7 +133,7 @@ class Api::Handler {
       response = FailureResponse({.reason = "InternalError", .message = "the hub failed; its log says why"});
     }
     requests_.Count(call.route.verb, call.key.resource, response.code, scheduler_.Now() - start);
-    if (options_.audit && caller && !call.route.plural.empty() && !IsRead(call.route) &&
+    if (options_.audit && caller && !call.forwarded && !call.route.plural.empty() && !IsRead(call.route) &&
         !Identity::IsSelfReview(call.route))
       options_.audit(AuditLine(call, *caller, response.code, scheduler_.Today()));
     co_return response;
@@ -146,13 +154,31 @@ class Api::Handler {
     if (route.verb == "get" && route.path == "/version") co_return JsonResponse(VersionInfo());
     call.user = identity_.Actor(call.request);
     if (call.request.body.size() > kMaxBodyBytes) throw BodyTooLarge();
-    if (options_.refresh_kinds && SeeksKinds(route)) co_await options_.refresh_kinds();
+    if (options_.replication && IsForLeader(route)) {
+      // The leader's audit log has the line.
+      call.forwarded = true;
+      std::optional<Response> answer = co_await options_.replication->AskLeader(call.request, call.user);
+      if (answer) co_return std::move(*answer);
+      call.forwarded = false;
+    }
+    if (options_.refresh_kinds && SeeksKinds(route)) co_await tether_.Hold(options_.refresh_kinds());
     if (options_.fetch_openapi && WantsDescriptions(call.request, route))
-      co_return co_await ServeDescribed(registry_.Kinds().All(), route, options_.fetch_openapi);
-    if (route.plural.empty() || computed_.contains(route.path)) co_return co_await ServePath(call);
+      co_return co_await tether_.Hold(ServeDescribed(registry_.Kinds().All(), route, options_.fetch_openapi));
+    if (route.plural.empty() || computed_.contains(route.path))
+      co_return co_await tether_.Hold(ServePath(call));
     if (Identity::IsSelfReview(route))
       co_return JsonResponse(identity_.Review(route, call.user, Body(call)), 201);
+    co_return co_await ServeKind(call);
+  }
 
+  // What the federation's own group does not store, the leader computes.
+  [[nodiscard]] static bool IsForLeader(const Route& route) {
+    return route.group == registry::GroupOf(api::kClusters) && !route.plural.empty() &&
+           route.Resource() != api::kClusters;
+  }
+
+  base::Task<Response> ServeKind(Call& call) {
+    const Route& route = call.route;
     call.kind = registry_.FindKind(route.ApiVersion(), route.Resource());
     if (!call.kind) throw NoSuchPath();
     call.key = {.resource = registry::StoredResource(*call.kind), .ns = route.ns, .name = route.name};
@@ -304,6 +330,7 @@ class Api::Handler {
   RequestMetrics requests_;
   // Each write under way holds a copy. Reads are answered at once, so they are never in flight.
   std::shared_ptr<int> writes_ = std::make_shared<int>();
+  Tether tether_{scheduler_};
   bool draining_ = false;
   registry::Subscribers<> shutdown_;
 };
@@ -317,6 +344,18 @@ void Api::AddComputed(std::string method, std::string path, ComputedResource res
 }
 
 void Api::AddMetrics(MetricsSource source) { handler_->metrics_sources_.push_back(std::move(source)); }
+
+void Api::DropComputed() {
+  handler_->tether_.Cut();
+  handler_->computed_.clear();
+  handler_->metrics_sources_.clear();
+}
+
+base::Task<> Api::RequireCaller(const Request& request) {
+  if (handler_->options_.replication && !request.bearer_token.empty())
+    co_await handler_->options_.replication->CatchUp();
+  if (!Authenticate(request)) throw Unauthorized();
+}
 
 std::optional<auth::User> Api::Authenticate(const Request& request) const {
   return handler_->identity_.Authenticate(request);

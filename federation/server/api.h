@@ -9,6 +9,7 @@
 #include "federation/registry/inquiry.h"
 #include "federation/registry/registry.h"
 #include "federation/server/http.h"
+#include "federation/server/replication.h"
 
 namespace kubefed::server {
 
@@ -26,6 +27,7 @@ struct ApiOptions {
   std::function<base::Task<>()> refresh_kinds;
   // A member's document at /openapi/v3/PATH, or null. It has the descriptions that the hub does not keep.
   std::function<base::Task<api::Json>(std::string path)> fetch_openapi;
+  Replication* replication = nullptr;  // If replicas share the store.
   size_t max_requests_in_flight = 1000;
 };
 
@@ -39,9 +41,14 @@ class Api {
   void AddComputed(std::string method, std::string path, ComputedResource resource);
   // Adds to /metrics.
   void AddMetrics(MetricsSource source);
+  // For a replica that stops leading: forgets those two, and ends with a 503 each request that waits for one
+  // of them or for the members' kinds.
+  void DropComputed();
 
   // Whose request it is, if anyone's. The body is not needed.
   [[nodiscard]] std::optional<auth::User> Authenticate(const Request& request) const;
+  // Throws StatusError if it is nobody's, even once this replica knows the newest service accounts.
+  base::Task<> RequireCaller(const Request& request);
 
   // Never throws. It suspends only to write, compute or ask members. Destroy its Tasks before the Api.
   base::Task<Response> Handle(Request request);

@@ -299,7 +299,7 @@ class HttpsServer::Listener {
     if (peer && loop_.Today() <= peer->validity.not_after) request.user = peer->user;
     const size_t length = parser.chunked() ? kMaxBodyBytes : parser.content_length().value_or(0);
     if (length > kMaxBodyBytes) throw BodyTooLarge();
-    if (length > 0 && !api_.Authenticate(request)) throw Unauthorized();
+    if (length > 0 && !api_.Authenticate(request)) co_await api_.RequireCaller(request);
     // Probes go on being answered: a busy hub is not a dead one.
     if (buffered_ + length > options_.max_buffered_bytes && api_.Authenticate(request))
       throw TooManyRequests();

@@ -183,6 +183,15 @@ std::vector<std::optional<Revision>> Database::Apply(const std::vector<Transacti
 
 void Database::Tidy() noexcept { tables_->connection.CheckpointIfLong(kLongLogPages); }
 
+void Database::Fill(const std::vector<Entry>& entries, Revision revision) {
+  Explained(file_, [&] {
+    tables_->Atomically([&] {
+      for (const Entry& entry : entries) tables_->put.With(entry.key, entry.revision, *entry.value).Next();
+      tables_->advance.With(revision).Next();
+    });
+  });
+}
+
 void Database::CopyTo(const fs::path& copy) {
   const std::string target = fs::absolute(copy).string();
   Explained(file_,

@@ -37,6 +37,8 @@ class Database {
   // Housekeeping that Apply leaves until its callers have their answers.
   void Tidy() noexcept;
 
+  // Adds entries under their own revisions, and moves the counter to `revision`.
+  void Fill(const std::vector<Entry>& entries, Revision revision);
   // `copy` is an empty file.
   void CopyTo(const std::filesystem::path& copy);
   void AdvanceRevision(Revision at_least);

@@ -28,6 +28,8 @@ struct Expectation {
 struct Transaction {
   std::vector<Expectation> expect;
   std::vector<Entry> writes;
+  // Where replicas share the store, it is refused unless this one is their leader when it is applied.
+  bool leader_only = false;
 };
 
 // Given the writes of each transaction, in order, once they are durable.
@@ -44,7 +46,8 @@ class Store {
 
   // Returns the new revision, or none if an expectation failed. By then the watcher has seen this
   // transaction, or the one that it lost to. Always suspends. Throws StatusError if it cannot write.
-  // A cancelled one may still happen, and then the watcher sees it.
+  // A cancelled one may still happen, and then the watcher sees it. Of those under way at once, only
+  // single writes of the same key with no expectation are sure to happen in the order of the calls.
   virtual base::Task<std::optional<Revision>> Commit(Transaction transaction) = 0;
 };
 

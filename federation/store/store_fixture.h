@@ -12,9 +12,13 @@
 
 namespace kubefed::store {
 
+using Opener = std::function<std::unique_ptr<Store>()>;
+
 struct Backend {
   bool sqlite = true;
   bool encrypted = true;
+  // Makes a store of another kind, and returns the way to open it.
+  std::function<Opener(base::EventLoop&)> elsewhere;
 };
 
 // For tests: a store, and the picture of it that a user builds from what it loads and watches.
@@ -27,6 +31,7 @@ class StoreFixture : public testing::Test {
   void Close() {
     encrypted_.reset();
     sqlite_.reset();
+    other_.reset();
   }
 
   // Closes the store first, so calling it again is a restart.
@@ -35,6 +40,11 @@ class StoreFixture : public testing::Test {
     contents.clear();
     store = &memory_;
     if (backend.sqlite) store = &sqlite_.emplace(loop, file);
+    if (backend.elsewhere) {
+      if (!open_other_) open_other_ = backend.elsewhere(loop);
+      other_ = open_other_();
+      store = other_.get();
+    }
     if (backend.encrypted) store = &encrypted_.emplace(*store, keys);
     return loop.Run(store->Open([this](const Entry& entry) { Note(entry); },
                                 [this](Revision revision, const std::vector<Entry>& writes) {
@@ -67,7 +77,20 @@ class StoreFixture : public testing::Test {
 
   MemoryStore memory_{loop};
   std::optional<SqliteStore> sqlite_;
+  Opener open_other_;
+  std::unique_ptr<Store> other_;
   std::optional<EncryptedStore> encrypted_;
+};
+
+// What every Store promises. contract_test.cpp has the tests.
+class StoreContract : public StoreFixture, public testing::WithParamInterface<Backend> {
+ protected:
+  void SetUp() override {
+    backend = GetParam();
+    ASSERT_EQ(Open(), 1);
+  }
+
+  base::Task<> Increment(int times);
 };
 
 inline auto FailsWith(const std::string& words) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sync/catalog.h"
+
+namespace kubefed::sync {
+
+// Stands in for the Controller on a replica that does not lead: makes the same checks on every write, and
+// touches no member.
+class Standby {
+ public:
+  // The registry is open.
+  explicit Standby(registry::Registry& registry);
+
+ private:
+  void Admit(const registry::Proposal& proposal) const;
+
+  Catalog catalog_;
+  registry::Subscription changes_;
+  registry::Subscription admission_;
+};
+
+}  // namespace kubefed::sync
