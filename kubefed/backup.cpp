@@ -165,15 +165,6 @@ void CheckEtcd(Session& session, const RestoreOptions& options, const store::Etc
         place.keys.prefix));
 }
 
-void WriteToEtcd(Session& session, const store::EtcdPlace& place, const fs::path& store) {
-  session.WaitFor([&]() -> std::optional<std::string> {
-    const std::optional<std::string> leader = session.loop.Run(store::FindLeader(place));
-    if (!leader) return std::nullopt;
-    return fmt::format("the replica at {} is running; stop every replica", *leader);
-  });
-  session.loop.Run(store::ImportEtcdStore(place, store));
-}
-
 void Restore(Session& session, const RestoreOptions& options) {
   const base::TempDirectory scratch;
   const fs::path store = scratch.Path() / "store";
@@ -197,9 +188,11 @@ void Restore(Session& session, const RestoreOptions& options) {
   };
   Steps steps{{"Move revisions forward, and pause the members", prepare}};
   if (folder.Holder()) steps.push_back(StopHub(session, folder));
-  if (etcd)
+  if (etcd) {
+    steps.push_back(AwaitNoReplica(session, etcd->Place()));
     steps.push_back({"Write " + etcd->Place().keys.prefix + " in etcd",
-                     [&] { WriteToEtcd(session, etcd->Place(), store); }});
+                     [&] { session.loop.Run(store::ImportEtcdStore(etcd->Place(), store)); }});
+  }
   steps.push_back({"Write " + folder.Path().string(), [&] { folder.Create(identity, store); }});
   steps.push_back(WriteLocalContext(session, folder, config.name));
   if (!options.no_start) steps.push_back(StartHub(session, folder));

@@ -93,6 +93,16 @@ void CreateInEtcd(base::EventLoop& loop, const Identity& identity) {
   loop.Run(store::CreateEtcdStore(etcd.Place()));
 }
 
+Step AwaitNoReplica(Session& session, const store::EtcdPlace& place) {
+  return {"Check that no replica runs", [&] {
+            session.WaitFor([&]() -> std::optional<std::string> {
+              const std::optional<std::string> leader = session.loop.Run(store::FindLeader(place));
+              if (!leader) return std::nullopt;
+              return fmt::format("the replica at {} is running; stop every replica", *leader);
+            });
+          }};
+}
+
 Step RemoveFromEtcd(Session& session, const Identity& identity) {
   return {fmt::format("Delete {} in etcd", identity.Config().etcd_prefix), [&session, identity] {
             const EtcdConnection etcd(session.loop, identity);

@@ -37,6 +37,8 @@ class EtcdConnection {
 
 // Makes an empty store, unless there is one.
 void CreateInEtcd(base::EventLoop& loop, const Identity& identity);
+// It keeps a reference to the place.
+[[nodiscard]] Step AwaitNoReplica(Session& session, const store::EtcdPlace& place);
 [[nodiscard]] Step RemoveFromEtcd(Session& session, const Identity& identity);
 
 }  // namespace kubefed::cli

@@ -78,6 +78,7 @@ base::Task<> Replica::TakeOver() {
     if (caught_up) break;
     co_await loop_.Sleep(1s);
   }
+  const base::Instant start = loop_.Now();
   try {
     on_role_(true);
   } catch (const std::exception& error) {
@@ -85,6 +86,7 @@ base::Task<> Replica::TakeOver() {
     base::LogError("cannot take the lead: {}", error.what());
     std::abort();
   }
+  election_->NoteTakeover(std::chrono::ceil<base::Duration>(loop_.Now() - start));
   leads_ = true;
   base::LogInfo("this replica leads");
 }

@@ -2,10 +2,13 @@
 
 #include "federation/store/maintenance.h"
 #include "kubefed/commands.h"
+#include "kubefed/etcd_setup.h"
 #include "kubefed/local_hub.h"
 
 namespace kubefed::cli {
 namespace {
+
+constexpr std::string_view kReencrypting = "Encrypt the store under it, and drop the old key";
 
 bool HasOldKeys(const store::Keyring& keys) { return keys.Serialize() != keys.WithoutOldKeys().Serialize(); }
 
@@ -25,21 +28,33 @@ void Reencrypt(Session& session, const DataFolder& folder) {
   });
 }
 
+Step AddKey(Session& session, const DataFolder& folder) {
+  return {"Add a new key", [&] {
+            const store::Keyring keys = folder.Read().EncryptionKeys();
+            if (HasOldKeys(keys)) return session.progress.Done("an earlier run added it");
+            folder.Save(keys.WithNewKey());
+          }};
+}
+
+// A replica elsewhere would not have the new key, so none may run.
+void RotateOnEtcd(Session& session, const DataFolder& folder) {
+  const auto lock = folder.Lock();
+  const EtcdConnection etcd(session.loop, folder.Read());
+  const auto reencrypt = [&] {
+    const store::Keyring keys = folder.Read().EncryptionKeys();
+    session.loop.Run(store::ReencryptEtcdStore(etcd.Place(), keys));
+    folder.Save(keys.WithoutOldKeys());
+  };
+  RunSteps(session, {AwaitNoReplica(session, etcd.Place()),
+                     AddKey(session, folder),
+                     {std::string(kReencrypting), reencrypt}});
+  session.progress.Note("Copy encryption.keys to the data folder of every other replica.");
+}
+
 void RotateKey(Session& session, const DataFolder& folder) {
-  if (folder.Read().Config().OnEtcd())
-    throw std::runtime_error(
-        "the key of a store in etcd cannot be changed in place; back it up, `kubefed restore --sqlite`, "
-        "rotate there, and move it back");
-  const store::Keyring keys = folder.Read().EncryptionKeys();
+  if (folder.Read().Config().OnEtcd()) return RotateOnEtcd(session, folder);
   RunSteps(session,
-           {
-               {"Add a new key",
-                [&] {
-                  if (HasOldKeys(keys)) return session.progress.Done("an earlier run added it");
-                  folder.Save(keys.WithNewKey());
-                }},
-               {"Encrypt the store under it, and drop the old key", [&] { Reencrypt(session, folder); }},
-           });
+           {AddKey(session, folder), {std::string(kReencrypting), [&] { Reencrypt(session, folder); }}});
 }
 
 }  // namespace
@@ -47,6 +62,8 @@ void RotateKey(Session& session, const DataFolder& folder) {
 void FinishKeyRotation(const DataFolder& folder) {
   const store::Keyring keys = folder.Read().EncryptionKeys();
   if (!HasOldKeys(keys)) return;
+  if (folder.Read().Config().OnEtcd())
+    throw std::runtime_error("`kubefed rotate-key` has not finished; run it again");
   store::ReencryptStore(folder.Store(), keys);
   folder.Save(keys.WithoutOldKeys());
 }
@@ -57,7 +74,8 @@ Command RotateKeyCommand() {
       .name = "rotate-key",
       .summary = "Encrypt the hub's store under a new key",
       .details =
-          "A running hub stops answering while it encrypts, then goes on. Backups carry their own key.",
+          "A running hub stops answering while it encrypts, then goes on. On etcd, stop every replica first. "
+          "Backups carry their own key.",
       .examples = {"kubefed rotate-key"},
       .options = {DataDirFlag(*data_dir)},
       .run = [data_dir](Session& session) { RotateKey(session, FindDataFolder(session, *data_dir)); },

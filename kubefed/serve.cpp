@@ -65,12 +65,14 @@ void PrepareProcess() {
 // A pod's volume starts empty. Its Secret says which federation it is, and stays the source of the settings.
 void Plant(base::EventLoop& loop, const std::filesystem::path& seed, const DataFolder& folder) {
   const Identity identity = Identity::ReadFrom(seed);
-  if (!folder.HoldsFederation()) folder.Create(identity);
+  if (!folder.HoldsFederation()) {
+    if (identity.Config().OnEtcd()) CreateInEtcd(loop, identity);
+    folder.Create(identity);
+  }
   if (folder.FindConfig()->uid != identity.Config().uid)
     throw std::runtime_error(
         fmt::format("{} holds another federation than {}", folder.Path().string(), seed.string()));
   folder.SaveSettings(identity);
-  if (identity.Config().OnEtcd()) CreateInEtcd(loop, identity);
 }
 
 std::optional<ReplicaSettings> ReplicaSettingsOf(const Identity& identity, const Address& listen,

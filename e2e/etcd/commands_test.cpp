@@ -5,6 +5,8 @@
 #include "e2e/etcd/traffic.h"
 #include "federation/api/reflect.h"
 #include "federation/base/crypto.h"
+#include "federation/base/files.h"
+#include "federation/store/keyring.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -72,6 +74,28 @@ TEST_F(EtcdCommands, RestoreDoesNotReplaceTheStoreUnaskedOrUnderARunningReplica)
   restore.emplace_back("--replace");
   EXPECT_THAT(FailureOf(restore), HasSubstr("stop every replica"));
   EXPECT_TRUE(replicas.Api(0).Has(MapPath("later")));
+}
+
+TEST_F(EtcdCommands, TheKeyIsRotatedWhileNoReplicaRuns) {
+  Replicas replicas(SharedEtcd(), 1);
+  const api::Json before = replicas.Api(0).Create(kMaps, MapWith("a", "1"));
+  const std::filesystem::path keys = replicas.fed.DataDir() / "encryption.keys";
+  const std::string old_key = base::ReadFile(keys);
+  EXPECT_THAT(replicas.fed.Try({"kubefed", "rotate-key"}).err, HasSubstr("already running"));
+  replicas.Stop(0);
+  // As a run that was interrupted leaves it.
+  base::WritePrivateFile(keys, store::Keyring::Parse(old_key).WithNewKey().Serialize());
+  EXPECT_THAT(replicas.fed.Try({"kubefed", "serve"}).err, HasSubstr("has not finished"));
+  replicas.fed.Kubefed({"rotate-key"});
+  replicas.fed.Kubefed({"rotate-key"});
+  const std::string new_key = base::ReadFile(keys);
+  base::WritePrivateFile(keys, old_key);
+  EXPECT_FALSE(replicas.fed.Try({"kubefed", "serve"}).Ok());
+
+  base::WritePrivateFile(keys, new_key);
+  replicas.Start(0);
+  EXPECT_EQ(replicas.Api(0).Get(MapPath("a")), before);
+  EXPECT_GT(RevisionOf(replicas.Api(0).MergePatch(MapPath("a"), MapWith("a", "2"))), RevisionOf(before));
 }
 
 TEST_F(EtcdCommands, StopEndsEveryReplicaOfTheFolderAndDestroyLeavesNothingInEtcd) {

@@ -9,6 +9,7 @@
 #include "federation/api/names.h"
 #include "federation/api/yaml.h"
 #include "federation/base/crypto.h"
+#include "federation/client/paths.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -74,6 +75,19 @@ TEST_F(TwoReplicas, AFollowerAnswersAsTheLeaderDoes) {
   }
   EXPECT_EQ(answers[0], answers[1]);
   EXPECT_NE(answers[1], follower.Send(question).body);
+}
+
+TEST_F(TwoReplicas, AWatchAndAPagedListGoOnAtTheOtherReplica) {
+  for (const char* name : {"a", "b"}) leader.Create(kMaps, MapWith(name, "1"));
+  const api::Json page = leader.Get(fmt::format("{}?limit=1", kMaps));
+  leader.Delete(MapPath("b"));
+  const api::Json rest =
+      follower.Get(client::WithQuery(kMaps, {{"continue", api::StringAt(page, {"metadata", "continue"})}}));
+  EXPECT_EQ(api::StringAt(rest.at("items").at(0), {"metadata", "name"}), "b");
+  const client::Response events =
+      follower.Send({.target = fmt::format("{}?watch=1&timeoutSeconds=1&resourceVersion={}", kMaps,
+                                           api::StringAt(page, {"metadata", "resourceVersion"}))});
+  EXPECT_EQ(api::ParseJson(events.body).at("type"), "DELETED");
 }
 
 TEST_F(TwoReplicas, AFollowerServesAKindThatOnlyAMemberDefines) {

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "e2e/etcd/replicas.h"
 #include "federation/client/curl_transport.h"
 #include "federation/store/election.h"
@@ -135,6 +137,23 @@ TEST_F(OnEtcd, OnlyTheElectedReplicaMakesTheLeadersWrites) {
   loop.Run(election.Resign());
   EXPECT_THAT(write, FailsWithCode(503));
   EXPECT_EQ(watched.size(), 1);
+}
+
+TEST_F(OnEtcd, ALeaderThatStalledPastItsLeaseKnowsItAndAsksForALongerOne) {
+  std::vector<int64_t> terms;
+  base::Signal changed(loop);
+  Election election(site->etcd, loop, site->place.keys, "here", [&](int64_t term) {
+    terms.push_back(term);
+    if (term != 0) changed.Notify();
+  });
+  loop.Run(changed.WaitFor(10s));
+  election.NoteTakeover(10s);
+  e2e::Eventually("the lease runs out", [&] { return SharedEtcd().Dump(site->place.keys.leader).empty(); });
+  EXPECT_FALSE(election.HoldsLease());
+  loop.Run(changed.WaitFor(10s));
+  EXPECT_THAT(terms, testing::ElementsAre(testing::Gt(0), 0, testing::Gt(terms.at(0))));
+  std::this_thread::sleep_for(3s);
+  EXPECT_TRUE(election.HoldsLease());
 }
 
 TEST_F(OnEtcd, CatchesUpAfterACutAndIgnoresWhatOthersCompacted) {

@@ -13,15 +13,18 @@ constexpr base::Duration kRenewalPeriod = 500ms;
 // For clocks that run at different rates, and for a write on its way to a member.
 constexpr base::Duration kMargin = 500ms;
 constexpr base::Duration kNodeTimeout = 1s;
+constexpr base::Duration kRetryDelay = 200ms;
 // A follower looks again after this, in case its watch has died in silence.
 constexpr base::Duration kLongestWatch = 10s;
 
-base::Task<> NotifyAtEnd(base::Task<> watch, base::Signal& signal) {
+base::Task<> NotifyAtEnd(base::Task<> watch, base::Scheduler& scheduler, base::Signal& signal) {
   try {
     co_await watch;
   } catch (const api::StatusError&) {
-    signal.Notify();
+    base::Log(base::LogLevel::kDebug, "the watch of the leader ended");
   }
+  co_await scheduler.Sleep(kRetryDelay);
+  signal.Notify();
 }
 
 }  // namespace
@@ -47,7 +50,7 @@ base::Task<> Election::Run() {
       if (error.status.code != 503 && std::exchange(last_failure, error.what()) != error.what())
         base::LogError("cannot stand for leader: {}", error.what());
     }
-    co_await scheduler_.Sleep(scheduler_.Jitter(200ms));
+    co_await scheduler_.Sleep(scheduler_.Jitter(kRetryDelay));
   }
 }
 
@@ -59,7 +62,8 @@ base::Task<> Election::Campaign() {
 
   // If the reply to this claim is lost, nobody renews the lease, and the key goes by itself.
   const base::Instant asked = scheduler_.Now();
-  lease_ = co_await etcd_.GrantLease(kLease, kNodeTimeout);
+  lease_ = co_await etcd_.GrantLease(kLease + std::chrono::floor<std::chrono::seconds>(2 * takeover_),
+                                     kNodeTimeout);
   const client::EtcdTransaction claim = {.conditions = {{.key = key_}},
                                          .writes = {{.key = key_, .value = address_, .lease = lease_.id}}};
   const client::EtcdOutcome outcome = co_await etcd_.Commit(claim, kLease);
@@ -70,8 +74,8 @@ base::Task<> Election::Campaign() {
 
 base::Task<> Election::AwaitChange(int64_t revision) {
   base::Signal changed(scheduler_);
-  const base::Task<> watching =
-      NotifyAtEnd(etcd_.Watch(key_, revision + 1, [&changed](const auto&) { changed.Notify(); }), changed);
+  const base::Task<> watching = NotifyAtEnd(
+      etcd_.Watch(key_, revision + 1, [&changed](const auto&) { changed.Notify(); }), scheduler_, changed);
   co_await changed.WaitFor(kLongestWatch);
 }
 

@@ -19,6 +19,10 @@ class Election {
   // As last seen. Empty if there is no leader.
   [[nodiscard]] const std::string& LeaderAddress() const { return leader_; }
 
+  // Taking over keeps the loop busy. So that a large federation does not cost each new leader its lease,
+  // later leases are longer by twice this, in whole seconds.
+  void NoteTakeover(base::Duration took) { takeover_ = took; }
+
   // Stops standing, and lets another replica take over at once.
   base::Task<> Resign();
 
@@ -37,6 +41,7 @@ class Election {
   std::string leader_;
   client::EtcdLease lease_;
   int64_t term_ = 0;
+  base::Duration takeover_{};
   base::Instant sure_until_;
   base::Task<> running_;
 };

@@ -27,15 +27,39 @@ base::Task<int64_t> FindManifest(const EtcdPlace& place) {
   co_return entry->revision;
 }
 
-// Writes only if the manifest is still at that revision. Returns the revision of the write.
-base::Task<int64_t> Write(const EtcdPlace& place, int64_t manifest, std::vector<client::EtcdWrite> writes) {
-  client::EtcdTransaction transaction = {.conditions = {{place.keys.manifest, manifest}},
-                                         .writes = std::move(writes)};
+// Returns the revision of the write.
+base::Task<int64_t> WriteIf(const EtcdPlace& place, client::EtcdCondition condition,
+                            std::vector<client::EtcdWrite> writes) {
+  client::EtcdTransaction transaction = {.conditions = {std::move(condition)}, .writes = std::move(writes)};
   const client::EtcdOutcome outcome = co_await place.etcd.Commit(std::move(transaction));
   if (!outcome.succeeded)
     throw std::runtime_error(fmt::format("another kubefed is changing {} in etcd", place.keys.prefix));
   co_return outcome.revision;
 }
+
+// Writes only if the manifest is still at that revision.
+base::Task<int64_t> Write(const EtcdPlace& place, int64_t manifest, std::vector<client::EtcdWrite> writes) {
+  return WriteIf(place, {place.keys.manifest, manifest}, std::move(writes));
+}
+
+// Entries that keep their revisions, in as few requests as etcd allows.
+struct Batches {
+  void Add(const EtcdKeys& keys, const Entry& entry) {
+    const size_t size = keys.data.size() + entry.key.size() + entry.value->size();
+    if (size > kMaxEntryBytes)
+      throw std::runtime_error(
+          fmt::format("{} takes {} bytes, which is more than etcd accepts", entry.key, size));
+    if (all.empty() || all.back().size() == client::Etcd::kMaxOperations || last_bytes + size > kBatchBytes) {
+      all.emplace_back();
+      last_bytes = 0;
+    }
+    last_bytes += size;
+    all.back().push_back(EncodeEntry(keys, entry.key, entry.value, entry.revision));
+  }
+
+  std::vector<std::vector<client::EtcdWrite>> all;
+  size_t last_bytes = 0;
+};
 
 client::EtcdWrite Manifest(const EtcdPlace& place, Revision first) {
   return {place.keys.manifest, EtcdManifest{place.federation_uid, first}.Serialize()};
@@ -91,26 +115,26 @@ base::Task<Revision> ExportEtcdStore(EtcdPlace place, std::filesystem::path copy
 }
 
 base::Task<> ImportEtcdStore(EtcdPlace place, std::filesystem::path file) {
-  std::vector<std::vector<client::EtcdWrite>> batches;
-  size_t bytes = 0;
-  const Revision revision = Database(file).Load([&](const Entry& entry) {
-    const size_t size = place.keys.data.size() + entry.key.size() + entry.value->size();
-    if (size > kMaxEntryBytes)
-      throw std::runtime_error(
-          fmt::format("{} takes {} bytes, which is more than etcd accepts", entry.key, size));
-    if (batches.empty() || batches.back().size() == client::Etcd::kMaxOperations ||
-        bytes + size > kBatchBytes) {
-      batches.emplace_back();
-      bytes = 0;
-    }
-    bytes += size;
-    batches.back().push_back(EncodeEntry(place.keys, entry.key, entry.value, entry.revision));
-  });
-
+  Batches batches;
+  const Revision revision = Database(file).Load([&](const Entry& entry) { batches.Add(place.keys, entry); });
   const int64_t old_manifest = co_await FindManifest(place);
   const int64_t manifest = co_await Write(place, old_manifest, Clearing(place.keys, Manifest(place, 0)));
-  for (std::vector<client::EtcdWrite>& batch : batches) co_await Write(place, manifest, std::move(batch));
+  for (std::vector<client::EtcdWrite>& batch : batches.all) co_await Write(place, manifest, std::move(batch));
   co_await Write(place, manifest, Beginning(place, revision));
+}
+
+base::Task<> ReencryptEtcdStore(EtcdPlace place, Keyring keys) {
+  Batches batches;
+  const std::function<void(Entry)> load = [&](Entry entry) {
+    entry.value = keys.Encrypt(entry.key, keys.Decrypt(entry.key, *entry.value));
+    batches.Add(place.keys, entry);
+  };
+  const EtcdSnapshot snapshot = co_await ReadSnapshot(place.etcd, place.keys, place.federation_uid, load);
+  batches.all.push_back(Beginning(place, snapshot.manifest.RevisionAt(snapshot.head)));
+  // Any replica's write would move the head, and must not be undone.
+  const client::EtcdCondition untouched = {place.keys.head, snapshot.head};
+  for (std::vector<client::EtcdWrite>& batch : batches.all)
+    co_await WriteIf(place, untouched, std::move(batch));
 }
 
 }  // namespace kubefed::store
