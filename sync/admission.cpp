@@ -6,6 +6,7 @@
 #include "sync/division.h"
 #include "sync/health.h"
 #include "sync/kind_rules.h"
+#include "sync/sources.h"
 
 namespace kubefed::sync {
 namespace {
@@ -75,6 +76,21 @@ void RequireConfirmation(const registry::Proposal& proposal, size_t removals) {
   api::Erase(proposal.after, {"metadata", "annotations", api::kConfirmRemovals});
 }
 
+// The data is the source's alone, so a manifest can neither wipe it nor put a placeholder in its place.
+void AdmitSource(const registry::Proposal& proposal, const std::string& source) {
+  static const api::Json kNothing;
+  const api::Json& before = proposal.before ? *proposal.before : kNothing;
+  if (api::BoolAt(proposal.after, {"immutable"}))
+    Refuse(proposal,
+           {api::InvalidField(AnnotationField(api::kSource), "an immutable object cannot follow a source")});
+  if (source != api::StringAt(before, {"metadata", "annotations", api::kSource}) && !proposal.may("adopt")) {
+    throw api::Forbidden(
+        fmt::format("setting {} takes the verb \"adopt\" on {}, since it reads a member's object",
+                    api::kSource, proposal.key.resource));
+  }
+  CopyData(before, proposal.after);
+}
+
 }  // namespace
 
 void Admit(const registry::Proposal& proposal, const Catalog& catalog,
@@ -88,6 +104,8 @@ void Admit(const registry::Proposal& proposal, const Catalog& catalog,
   }
 
   if (proposal.key.resource == kJobs) CheckJobDivision(proposal, directives);
+
+  if (!directives.source.empty()) AdmitSource(proposal, directives.source);
 
   const EntryPtr stored = proposal.before ? catalog.Find(proposal.key) : nullptr;
   if (directives.adopt > (stored ? stored->directives.adopt : Adopt::kNo) && !proposal.may("adopt")) {

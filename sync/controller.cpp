@@ -55,6 +55,7 @@ class Controller::State {
                .on_problem = std::bind_front(&Warnings::Report, &warnings_)},
         undertaker_(registry, scheduler, catalog_, lanes_),
         conductor_(registry, scheduler, catalog_, lanes_),
+        sources_(registry, scheduler, fleet_.connect, [this] { return ListMembers(); }),
         unsaved_(scheduler) {
     Load();
     changes_ = registry.Observe([this](const registry::Change& change) { Take(change); });
@@ -64,6 +65,16 @@ class Controller::State {
     running_.Spawn(SaveConditions());
   }
 
+  [[nodiscard]] std::vector<Member> ListMembers() const {
+    std::vector<Member> members;
+    for (const auto& [name, lane] : lanes_) {
+      if (lane.Target())
+        members.push_back({.cluster = lane.Cluster(), .endpoint = *lane.Target(), .ready = lane.IsUp()});
+    }
+    return members;
+  }
+
+  [[nodiscard]] const Sources& GetSources() const { return sources_; }
   [[nodiscard]] const Lanes& GetLanes() const { return lanes_; }
   [[nodiscard]] const registry::Registry& GetRegistry() const { return registry_; }
   [[nodiscard]] Conductor& GetConductor() { return conductor_; }
@@ -79,6 +90,7 @@ class Controller::State {
     for (const EntryPtr& entry : catalog_.All()) {
       NoteKind(*entry);
       undertaker_.Notice(entry);
+      sources_.Notice(*entry);
       conductor_.Load(entry);
     }
     for (const EntryPtr& entry : catalog_.OfResource(std::string(api::kClusters))) TakeCluster(*entry);
@@ -91,6 +103,7 @@ class Controller::State {
     const Directives before = key.resource == api::kNamespaces ? entry->directives : Directives();
     const EditionPtr edition = entry->plain.edition;
     catalog_.Set(key, change.after);
+    sources_.Notice(*entry);
     undertaker_.Notice(entry);
     // Only its status has changed, which is nothing to the members.
     if (edition == entry->plain.edition) return;
@@ -210,6 +223,7 @@ class Controller::State {
   Lanes lanes_;
   Undertaker undertaker_;
   Conductor conductor_;
+  Sources sources_;
   std::set<std::string> unsaved_clusters_;
   base::Signal unsaved_;
   registry::Subscription changes_;
@@ -223,14 +237,7 @@ Controller::Controller(registry::Registry& registry, base::Scheduler& scheduler,
 
 Controller::~Controller() = default;
 
-std::vector<Member> Controller::ListMembers() const {
-  std::vector<Member> members;
-  for (const auto& [name, lane] : state_->GetLanes()) {
-    if (lane.Target())
-      members.push_back({.cluster = lane.Cluster(), .endpoint = *lane.Target(), .ready = lane.IsUp()});
-  }
-  return members;
-}
+std::vector<Member> Controller::ListMembers() const { return state_->ListMembers(); }
 
 std::vector<CopyReport> Controller::ReportsOf(const api::Key& key) const {
   std::vector<CopyReport> reports;
@@ -250,7 +257,8 @@ registry::Subscription Controller::ObserveReports(std::function<void(const api::
 
 api::DeliveryReport Controller::Deliveries(const api::StringMap& query,
                                            const std::function<bool(const api::Key&)>& may_get) const {
-  return ReportDeliveries(state_->GetRegistry(), state_->GetCatalog(), state_->GetLanes(), query, may_get);
+  return ReportDeliveries(state_->GetRegistry(), state_->GetCatalog(), state_->GetLanes(),
+                          state_->GetSources(), query, may_get);
 }
 
 }  // namespace kubefed::sync

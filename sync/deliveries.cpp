@@ -82,10 +82,22 @@ void CountReplicas(const Entry& entry, const Lane& lane, api::MemberSummary& sum
   }
 }
 
+Problem StatusIn(const Lane& lane, const Sources& sources, const Entry& entry, bool explain) {
+  const api::Cluster& cluster = lane.Cluster();
+  const bool is_source = entry.directives.source == cluster.name;
+  Problem status = is_source ? sources.StatusOf(entry.key) : Problem();
+  const bool waits = !is_source && entry.directives.awaits_source &&
+                     Place(entry.GetBounds(), cluster, &status.reason) == Verdict::kUndecided;
+  if (!is_source && !waits) return lane.StatusOf(entry, explain);
+  if (cluster.paused) status.state = CopyState::kPaused;
+  return status;
+}
+
 // Adds up the answer, an object at a time.
 class Survey {
  public:
-  Survey(const Lanes& lanes, bool specific) : lanes_(lanes), specific_(specific), counts_(lanes.size()) {
+  Survey(const Lanes& lanes, const Sources& sources, bool specific)
+      : lanes_(lanes), sources_(sources), specific_(specific), counts_(lanes.size()) {
     for (const auto& [name, lane] : lanes) {
       const Health health = lane.GetHealth();
       report_.clusters.push_back({.name = name,
@@ -101,7 +113,7 @@ class Survey {
         .resource = entry.key.resource, .namespace_ = entry.key.ns, .name = entry.key.name};
     size_t index = 0;
     for (const auto& [name, lane] : lanes_) {
-      Problem status = lane.StatusOf(entry, specific_);
+      Problem status = StatusIn(lane, sources_, entry, specific_);
       ++counts_[index][status.state];
       CountReplicas(entry, lane, report_.clusters[index++]);
       held_up_ = held_up_ || HoldsUp(status.state, entry, lane);
@@ -109,6 +121,11 @@ class Survey {
                          status.state == CopyState::kPaused;
       if ((specific_ || !usual) && ++listed_ <= kMostCopiesListed)
         delivery.copies.push_back(Describe(entry, lane, std::move(status)));
+    }
+    if (const std::string& source = entry.directives.source; !source.empty() && !lanes_.contains(source)) {
+      held_up_ = true;
+      delivery.copies.push_back(
+          {.cluster = source, .state = CopyState::kFailed, .reason = sources_.StatusOf(entry.key).reason});
     }
     if (!delivery.copies.empty()) report_.items.push_back(std::move(delivery));
     // Its preferences leave some replicas nowhere, or they are on the move.
@@ -137,6 +154,7 @@ class Survey {
 
  private:
   const Lanes& lanes_;
+  const Sources& sources_;
   bool specific_;
   std::vector<std::map<CopyState, int64_t>> counts_;
   api::DeliveryReport report_;
@@ -158,10 +176,10 @@ api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status) {
 }
 
 api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
-                                     const Lanes& lanes, const api::StringMap& query,
+                                     const Lanes& lanes, const Sources& sources, const api::StringMap& query,
                                      const std::function<bool(const api::Key&)>& may_get) {
   const Question question = ReadQuestion(query);
-  Survey survey(lanes, question.IsSpecific());
+  Survey survey(lanes, sources, question.IsSpecific());
   for (const EntryPtr& entry : Candidates(catalog, question, may_get)) survey.Add(*entry);
   api::DeliveryReport report = std::move(survey).Finish();
   const HookRuns hooks =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sync/lane.h"
+#include "sync/sources.h"
 
 namespace kubefed::sync {
 
@@ -10,7 +11,8 @@ namespace kubefed::sync {
 // Answers a request to api::kDeliveriesPath. Its parameters narrow what is asked about: `resource`,
 // `namespace` and `name`, or a Helm `release` with its `namespace`.
 [[nodiscard]] api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
-                                                   const Lanes& lanes, const api::StringMap& query,
+                                                   const Lanes& lanes, const Sources& sources,
+                                                   const api::StringMap& query,
                                                    const std::function<bool(const api::Key&)>& may_get);
 
 }  // namespace kubefed::sync

@@ -1,10 +1,12 @@
 #include "sync/directives.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
+#include "selectors/syntax.h"
 #include "sync/division.h"
 #include "sync/kind_rules.h"
 
@@ -39,6 +41,15 @@ void CheckCount(std::string_view value) {
   if (!ToCount(value)) throw Refusal("it must be a number of copies");
 }
 
+std::string ReadSource(std::string_view resource, std::string_view value, bool local) {
+  if (resource != api::kSecrets && resource != "configmaps")
+    throw Refusal("only a Secret or a ConfigMap can have a source");
+  // Among these are the members' credentials.
+  if (local) throw Refusal("an object that is never sent cannot have a source");
+  if (!selectors::IsDnsSubdomain(value)) throw Refusal("it must be a cluster's name");
+  return std::string(value);
+}
+
 void CheckForCluster(std::string_view key, std::string_view value) {
   if (key == api::kConfirmRemovals) {
     CheckCount(value);
@@ -62,6 +73,8 @@ void ReadForObject(std::string_view resource, std::string_view key, std::string_
     directives.hub_only = ReadFlag(value);
   } else if (key == api::kAdopt) {
     directives.adopt = ReadAdopt(value);
+  } else if (key == api::kSource) {
+    directives.source = ReadSource(resource, value, directives.local);
   } else if (key == api::kOverrides) {
     directives.overrides = ParseOverrides(value);
   } else if (key == api::kRollout) {
@@ -79,7 +92,7 @@ void ReadForObject(std::string_view resource, std::string_view key, std::string_
   } else {
     throw Refusal(
         fmt::format("unknown annotation: there are {}, and under federation.kubernetes.io/, hub-only, adopt, "
-                    "overrides, rollout and KIND-preferences",
+                    "source, overrides, rollout and KIND-preferences",
                     api::kClusterSelector));
   }
 }
@@ -105,6 +118,7 @@ Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
       directives.faults.push_back(api::InvalidField(AnnotationField(key), error.what()));
     }
   }
+  directives.awaits_source = !directives.source.empty() && !HasData(object);
   // As a label it would do nothing, and the object would go everywhere.
   for (const auto& label : api::ObjectAt(object, {"metadata", "labels"})) {
     const std::string_view key = label.key();
@@ -119,6 +133,12 @@ Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
 bool PlacesAlike(const Directives& a, const Directives& b) {
   return a.selector == b.selector && a.hub_only == b.hub_only && a.release_namespace == b.release_namespace &&
          a.faults.empty() == b.faults.empty();
+}
+
+bool HasData(const api::Json& object) {
+  const auto is_filled = [](const auto& item) { return !api::StringAt(item.value(), {}).empty(); };
+  return std::ranges::any_of(api::ObjectAt(object, {"data"}), is_filled) ||
+         std::ranges::any_of(api::ObjectAt(object, {"binaryData"}), is_filled);
 }
 
 bool IsLeaving(const api::Cluster& cluster) { return ValueOf(cluster.annotations, api::kLeaving) == "true"; }

@@ -19,6 +19,9 @@ struct Directives {
   bool local = false;
   Adopt adopt = Adopt::kNo;
   std::vector<Override> overrides;
+  // The cluster from which its data is read, and whether none has been yet.
+  std::string source;
+  bool awaits_source = false;
   std::optional<selectors::Preferences> preferences;
   Rollout rollout;
   bool needs_role = false;
@@ -33,6 +36,8 @@ struct Directives {
 
 // Whether an edit from one to the other leaves the choice of clusters alone.
 [[nodiscard]] bool PlacesAlike(const Directives& a, const Directives& b);
+// Whether a Secret or ConfigMap has a value that is not empty.
+[[nodiscard]] bool HasData(const api::Json& object);
 [[nodiscard]] bool IsLeaving(const api::Cluster& cluster);
 [[nodiscard]] bool IsDraining(const api::Cluster& cluster);
 [[nodiscard]] base::Duration FailoverGrace(const api::Cluster& cluster);

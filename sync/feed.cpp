@@ -42,9 +42,11 @@ base::Task<> Feed::Run() {
 }
 
 base::Task<> Feed::ListThenWatch() {
+  const api::Key& key = source_.collection;
   client::Watch watch{
-      .target = client::WithQuery(client::PathOf(source_.api_version, source_.collection),
-                                  {{"labelSelector", source_.label_selector}}),
+      .target = client::WithQuery(client::PathOf(source_.api_version, {key.resource, key.ns}),
+                                  {{"labelSelector", source_.label_selector},
+                                   {"fieldSelector", key.name.empty() ? "" : "metadata.name=" + key.name}}),
       .metadata_only = source_.metadata_only,
       .on_alive = [this] { Enter(FeedState::kLive); },
       .on_event = [this](const api::Json& object, bool deleted) { sink_.Changed(*this, object, deleted); }};

@@ -19,7 +19,7 @@ enum class FeedState {
 class Feed {
  public:
   struct Source {
-    api::Key collection;
+    api::Key collection;      // With a name, that one object.
     std::string api_version;  // To try first.
     std::string label_selector;
     bool metadata_only = true;

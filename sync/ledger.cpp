@@ -8,8 +8,11 @@
 namespace kubefed::sync {
 namespace {
 
-Presence PresenceOf(const Entry& entry, const Observed& observed) {
+Presence PresenceOf(const Entry& entry, const Observed& observed, const api::Cluster& cluster) {
   if (!observed.mark) return Presence::kForeign;
+  // A copy in a cluster that has become the source is the member's now, and must not go with the hub's
+  // object.
+  if (!entry.directives.source.empty() && entry.directives.source == cluster.name) return Presence::kOrphaned;
   if (entry.object && entry.object->uid == observed.mark->source_uid) {
     if (entry.awaits_copies) return Presence::kDeleted;
     return observed.mark->revision > entry.plain.edition->revision ? Presence::kAhead : Presence::kCurrent;
@@ -74,7 +77,7 @@ Wish Ledger::WishFor(const Entry& entry) const {
 
 Situation Ledger::SituationOf(const Entry& entry, const Observed& observed) const {
   return {.wish = WishFor(entry),
-          .presence = PresenceOf(entry, observed),
+          .presence = PresenceOf(entry, observed, cluster_),
           .terminating = observed.terminating,
           .adopt = entry.Adoption() != Adopt::kNo,
           .shareable = entry.key.resource == api::kNamespaces};
@@ -105,7 +108,7 @@ const Entry* Ledger::Awaited(const Entry& entry, Action action) const {
   const auto is_there = [&](const Entry& other, bool ours) {
     const Copy* copy = Find(other.id);
     if (!copy || !copy->observed || copy->observed->terminating || Removes(Next(*copy))) return false;
-    return !ours || PresenceOf(other, *copy->observed) == Presence::kCurrent;
+    return !ours || PresenceOf(other, *copy->observed, cluster_) == Presence::kCurrent;
   };
   const auto is_coming = [&](const Entry& other) {
     return other.object && !other.awaits_copies && Place(other.GetBounds(), cluster_) == Verdict::kSelected;
@@ -135,7 +138,8 @@ bool Ledger::IsSpent(const Entry& entry, const Copy* copy) const {
 ReportPtr Ledger::ReportOf(const Entry& entry) const {
   const Copy* copy = Find(entry.id);
   if (copy && copy->observed)
-    return PresenceOf(entry, *copy->observed) == Presence::kCurrent ? copy->observed->report : nullptr;
+    return PresenceOf(entry, *copy->observed, cluster_) == Presence::kCurrent ? copy->observed->report
+                                                                              : nullptr;
   if (const Departure* departure = DepartureOf(entry, copy); departure && departure->report->finished)
     return departure->report;
   const Order* order = entry.OrderFor(cluster_.name);

@@ -20,6 +20,8 @@ Verdict Place(const Bounds& bounds, const api::Cluster& cluster, std::string* wh
   if (IsUnreadable(&bounds.own) || IsUnreadable(bounds.ns) || IsUnreadable(bounds.release)) {
     return verdict(Verdict::kUndecided, "its federation annotations, or its Namespace's, cannot be read");
   }
+  if (!bounds.own.source.empty() && bounds.own.source == cluster.name)
+    return verdict(Verdict::kUndecided, "the cluster is its source");
   if (IsHubOnly(bounds)) return verdict(Verdict::kUnselected, "it stays in the hub");
   if (!HasRights(cluster, bounds.key))
     return verdict(Verdict::kUnselected, "it is outside the namespaces in which the hub has rights");
@@ -39,6 +41,8 @@ Verdict Place(const Bounds& bounds, const api::Cluster& cluster, std::string* wh
   }
   if (!bounds.key.ns.empty() && !bounds.ns)
     return verdict(Verdict::kUndecided, "its Namespace is not in the hub");
+  if (bounds.own.awaits_source)
+    return verdict(Verdict::kUndecided, "nothing has been read from its source yet");
   return Verdict::kSelected;
 }
 

@@ -15,11 +15,14 @@ using api::CopyState;
 constexpr size_t kMostRemembered = 2000;
 constexpr size_t kMostWritesAtOnce = 50;
 
-api::Key EventKey(const api::Object& object, std::string_view cluster, std::string_view reason) {
-  const std::string suffix = base::EncodeHex(base::Sha256(fmt::format("{}/{}/{}", object.uid, cluster, reason)).substr(0, 8));
+api::Key EventKey(const api::Object& object, std::string_view subject, std::string_view reason) {
+  const std::string suffix =
+      base::EncodeHex(base::Sha256(fmt::format("{}/{}/{}", object.uid, subject, reason)).substr(0, 8));
   const std::string name = object.key.name + "." + suffix;
   // A role's name, for one, may hold what an Event's may not.
-  return {.resource = "events", .ns = object.key.ns.empty() ? "default" : object.key.ns, .name = selectors::IsDnsSubdomain(name) ? name : suffix};
+  return {.resource = "events",
+          .ns = object.key.ns.empty() ? "default" : object.key.ns,
+          .name = selectors::IsDnsSubdomain(name) ? name : suffix};
 }
 
 }  // namespace
@@ -27,15 +30,21 @@ api::Key EventKey(const api::Object& object, std::string_view cluster, std::stri
 void Warnings::Report(const Entry& entry, const std::string& cluster, const Problem& problem) {
   const CopyState state = problem.state;
   if (!entry.object || state == CopyState::kPending || state == CopyState::kRemoving) return;
-  const std::string reason = fmt::format("Copy{}", api::EnumName(state));
-  const api::Key key = EventKey(*entry.object, cluster, reason);
+  Warn(entry.object, cluster, fmt::format("Copy{}", api::EnumName(state)),
+       fmt::format("cluster {}: {}", cluster, problem.reason));
+}
+
+void Warnings::Warn(api::ObjectPtr object, std::string_view subject, const std::string& reason,
+                    std::string message) {
+  const api::Key key = EventKey(*object, subject, reason);
   if (recent_.size() >= kMostRemembered && !recent_.contains(key)) return;
   Warning& warning = recent_[key];
-  warning.object = entry.object;
+  warning.object = std::move(object);
   warning.reason = reason;
-  warning.message = fmt::format("cluster {}: {}", cluster, problem.reason);
+  warning.message = std::move(message);
   if (warning.unwritten++ == 0 && warning.writes == 0) {
-    base::LogWarning("{}/{}/{} in {}", entry.key.resource, entry.key.ns, entry.key.name, warning.message);
+    const api::Key& about = warning.object->key;
+    base::LogWarning("{}/{}/{}: {}", about.resource, about.ns, about.name, warning.message);
   }
   arrived_.Notify();
 }
@@ -44,7 +53,9 @@ base::Task<> Warnings::Run() {
   for (;;) {
     if (recent_.empty()) co_await arrived_.Wait();
     const base::Instant now = scheduler_.Now();
-    std::erase_if(recent_, [&](const auto& item) { return item.second.unwritten == 0 && now > item.second.due + 2min; });
+    std::erase_if(recent_, [&](const auto& item) {
+      return item.second.unwritten == 0 && now > item.second.due + 2min;
+    });
     for (auto& [key, warning] : recent_) {
       if (warning.unwritten == 0 || now < warning.due || running_.Running() > kMostWritesAtOnce) continue;
       running_.Spawn(Write(key, warning));
@@ -63,10 +74,17 @@ base::Task<> Warnings::Write(api::Key key, Warning warning) {
   const std::string now = base::FormatTime(scheduler_.Today());
   const auto count_repeats = [&](api::Json& event) {
     if (event.is_null()) {
-      event = api::JsonObject{{"apiVersion", "v1"}, {"kind", "Event"}, {"type", "Warning"}, {"reason", warning.reason}, {"firstTimestamp", now}};
+      event = api::JsonObject{{"apiVersion", "v1"},
+                              {"kind", "Event"},
+                              {"type", "Warning"},
+                              {"reason", warning.reason},
+                              {"firstTimestamp", now}};
       api::Ensure(event, {"metadata"}) = api::JsonObject{{"name", key.name}, {"namespace", key.ns}};
       api::Ensure(event, {"source", "component"}) = "kubefed";
-      api::Ensure(event, {"involvedObject"}) = api::JsonObject{{"apiVersion", object.api_version}, {"kind", kind->name}, {"name", object.key.name}, {"uid", object.uid}};
+      api::Ensure(event, {"involvedObject"}) = api::JsonObject{{"apiVersion", object.api_version},
+                                                               {"kind", kind->name},
+                                                               {"name", object.key.name},
+                                                               {"uid", object.uid}};
       if (!object.key.ns.empty()) api::Ensure(event, {"involvedObject", "namespace"}) = object.key.ns;
     }
     const int64_t count = api::IntAt(event, {"count"}).value_or(0) + warning.unwritten;

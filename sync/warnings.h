@@ -8,11 +8,14 @@ namespace kubefed::sync {
 // and a flood is cut short: events must not crowd out users' writes.
 class Warnings {
  public:
-  Warnings(registry::Registry& registry, base::Scheduler& scheduler) : registry_(registry), scheduler_(scheduler), arrived_(scheduler) {
+  Warnings(registry::Registry& registry, base::Scheduler& scheduler)
+      : registry_(registry), scheduler_(scheduler), arrived_(scheduler) {
     running_.Spawn(Run());
   }
 
   void Report(const Entry& entry, const std::string& cluster, const Problem& problem);
+  // Any other Warning. Those with the same object, subject and reason are one Event.
+  void Warn(api::ObjectPtr object, std::string_view subject, const std::string& reason, std::string message);
 
  private:
   struct Warning {

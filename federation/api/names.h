@@ -12,6 +12,7 @@ inline constexpr std::string_view kNameLabel = "kubernetes.io/metadata.name";
 inline constexpr std::string_view kClusterSelector = "federation.alpha.kubernetes.io/cluster-selector";
 inline constexpr std::string_view kHubOnly = "federation.kubernetes.io/hub-only";
 inline constexpr std::string_view kAdopt = "federation.kubernetes.io/adopt";
+inline constexpr std::string_view kSource = "federation.kubernetes.io/source";
 inline constexpr std::string_view kOverrides = "federation.kubernetes.io/overrides";
 inline constexpr std::string_view kConfirmRemovals = "federation.kubernetes.io/confirm-removals";
 // On a Cluster: remove every copy from it.

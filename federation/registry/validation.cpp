@@ -158,6 +158,8 @@ void CheckSecretType(const Json* live, const Json& secret, Causes& causes) {
   const std::string_view type = api::StringAt(secret, {"type"});
   if (live && Changed(*live, secret, {"type"}))
     causes.push_back(BadValue("type", type, "field is immutable"));
+  // Its keys come from a member.
+  if (api::Find(secret, {"metadata", "annotations", api::kSource})) return;
   for (const auto& [needy, name] : kRequiredKeys) {
     if (type == needy && !api::Find(secret, {"data", name}))
       causes.push_back(Required(fmt::format("data[{}]", name)));
