@@ -29,7 +29,7 @@ endif()
 include(cmake/precompiled.cmake)
 
 foreach(folder IN ITEMS selectors federation/base federation/api federation/client federation/store
-                        federation/auth federation/registry federation/server sync kubefed packaging)
+                        federation/auth federation/registry federation/server sync sync/dns kubefed packaging)
   add_subdirectory(${folder})
 endforeach()
 if(KUBEFED_TESTS)

@@ -1,4 +1,4 @@
-kubefed_folder(cli kubefed_server kubefed_sync CLI11::CLI11)
+kubefed_folder(cli kubefed_server kubefed_sync kubefed_dns CLI11::CLI11)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS KUBEFED_VERSION="v${PROJECT_VERSION}")
 # It runs once, and optimising CLI11 takes half a minute.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

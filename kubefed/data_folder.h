@@ -13,6 +13,7 @@
 #include "federation/client/etcd.h"
 #include "federation/store/keyring.h"
 #include "kubefed/values.h"
+#include "sync/dns/settings.h"
 
 namespace kubefed::cli {
 
@@ -35,6 +36,7 @@ struct FederationConfig {
   // Both are empty for a store in SQLite.
   std::vector<std::string> etcd_servers;
   std::string etcd_prefix;
+  std::optional<dns::Settings> dns;
 
   [[nodiscard]] bool OnEtcd() const { return !etcd_servers.empty(); }
   [[nodiscard]] auth::Validity CertificateValidity(base::WallTime now) const;
@@ -43,7 +45,7 @@ struct FederationConfig {
 };
 BOOST_DESCRIBE_STRUCT(FederationConfig, (),
                       (format, unfinished, name, uid, listen, hosts, certificate_seconds, etcd_servers,
-                       etcd_prefix))
+                       etcd_prefix, dns))
 
 // The small files of a data folder, by name. A backup, and the Secret in a host cluster, carry them too.
 struct Identity {

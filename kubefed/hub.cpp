@@ -14,6 +14,7 @@
 #include "kubefed/insight.h"
 #include "sync/cluster_facts.h"
 #include "sync/controller.h"
+#include "sync/dns/publisher.h"
 #include "sync/kind_learner.h"
 #include "sync/standby.h"
 #include "sync/token_renewal.h"
@@ -46,7 +47,7 @@ constexpr std::string_view kSurveysPath = "/apis/federation/v1beta1/surveys";
 // All that talks to the members. Of several replicas, only the elected one has it.
 struct Leader {
   const HubSettings& settings;
-  base::Scheduler& loop;
+  base::EventLoop& loop;
   registry::Registry& registry;
   sync::LearntKinds& learnt;
   server::Api& handler;
@@ -60,6 +61,18 @@ struct Leader {
   sync::KindLearner learner{registry, loop, connect, members, learnt};
   sync::ClusterFacts facts{registry, loop, connect, members};
   const Insight insight{handler, registry, loop, controller};
+  const std::unique_ptr<dns::Publisher> publisher = StartDns();
+
+  // Null if DNS is off.
+  [[nodiscard]] std::unique_ptr<dns::Publisher> StartDns() const {
+    if (!settings.dns) return nullptr;
+    const dns::Publisher::Federation federation{settings.federation_name, settings.federation_uid};
+    auto started =
+        std::make_unique<dns::Publisher>(registry, loop, connect, controller, federation, *settings.dns);
+    handler.AddComputed("GET", std::string(dns::kReportPath),
+                        std::bind_front(&dns::Publisher::Answer, started.get()));
+    return started;
+  }
 };
 
 // The API over a loaded registry, as leader or as follower. With no `replica`, it always leads.

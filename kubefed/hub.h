@@ -9,6 +9,7 @@
 #include "federation/auth/certificates.h"
 #include "federation/store/keyring.h"
 #include "kubefed/replica.h"
+#include "sync/dns/settings.h"
 
 namespace kubefed::cli {
 
@@ -29,6 +30,7 @@ struct HubSettings {
   store::Keyring encryption_keys;
   std::string token_signing_key;
   std::string digest_key;
+  std::optional<dns::Settings> dns;
 };
 
 // A replica starts again if etcd is not there at the start, or no longer has the changes that it missed.

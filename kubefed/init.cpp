@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "kubefed/commands.h"
+#include "kubefed/dns_options.h"
 #include "kubefed/etcd_setup.h"
 #include "kubefed/host_cluster.h"
 #include "kubefed/hub_context.h"
@@ -21,11 +22,13 @@ struct InitOptions {
   bool dry_run = false;
   HostOptions host;
   EtcdOptions etcd;
+  DnsOptions dns;
 };
 
 // What the flags don't mention stays as it was.
 FederationConfig WithFlags(FederationConfig config, const InitOptions& options) {
   config.name = options.name;
+  config.dns = WithDnsFlags(config.dns, options.dns);
   if (!options.hosts.empty()) config.hosts = options.hosts;
   if (options.certificate_lifetime > base::Duration::zero())
     config.certificate_seconds =
@@ -158,6 +161,7 @@ Command InitCommand() {
       DryRunFlag(options->dry_run),
   };
   for (Option& flag : EtcdFlags(options->etcd)) flags.push_back(std::move(flag));
+  for (Option& flag : DnsFlags(options->dns)) flags.push_back(std::move(flag));
   for (Option& flag : HostFlags(options->host)) flags.push_back(std::move(flag));
   return {
       .name = "init",
@@ -168,6 +172,7 @@ Command InitCommand() {
           {"kubefed init fleet",
            "kubefed init fleet --listen 0.0.0.0:6443 --api-server-advertise-address hub.example.com",
            "kubefed init fleet --etcd-servers https://etcd-1:2379,https://etcd-2:2379 --etcd-cafile ca.crt",
+           "kubefed init fleet --dns-provider external-dns --dns-zone-name example.com",
            "kubefed init fleet --host-cluster-context oslo --image registry.example.com/kubefed:v1"},
       .options = std::move(flags),
       .run = [options](Session& session) { Init(session, *options); },

@@ -114,6 +114,7 @@ HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const st
       .encryption_keys = identity.EncryptionKeys(),
       .token_signing_key = identity.TokenKey(),
       .digest_key = identity.DigestKey(),
+      .dns = config.dns,
   };
 }
 

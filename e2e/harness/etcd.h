@@ -13,6 +13,8 @@ class Etcd {
   explicit Etcd(const std::filesystem::path& parent);
 
   [[nodiscard]] const std::string& Url() const { return url_; }
+  // The same over TLS.
+  [[nodiscard]] const client::Endpoint& Gateway() const { return gateway_.Target(); }
   [[nodiscard]] pid_t Pid() const { return process_.Pid(); }
 
   api::Revision CurrentRevision();

@@ -292,6 +292,12 @@ ColumnTable BuiltInColumns() {
           Count("Webhooks", ".webhooks[*]"), Age()};
   table["priorityclasses.scheduling.k8s.io"] = {
       Number("Value", ".value"), {"Global-Default", Text(".globalDefault", "false")}, Age()};
+  // Its definition's column would show the first address alone, and here it has those of every cluster.
+  table["gateways.gateway.networking.k8s.io"] = {
+      {"Class", Text(".spec.gatewayClassName")},
+      {"Address", Text(".status.addresses[*].value")},
+      {"Programmed", Text(".status.conditions[?(@.type==Programmed)].status")},
+      Age()};
   table["leases.coordination.k8s.io"] = {{"Holder", Text(".spec.holderIdentity")}, Age()};
   return table;
 }

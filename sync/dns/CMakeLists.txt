@@ -1,0 +1,1 @@
+kubefed_folder(dns kubefed_sync)

@@ -1,0 +1,151 @@
+// One DNSEndpoint a name. They are in federation-system, which no member gets and no tenant can write to.
+#include "federation/api/names.h"
+#include "federation/api/yaml.h"
+#include "federation/base/crypto.h"
+#include "federation/registry/writer.h"
+#include "sync/dns/provider.h"
+
+namespace kubefed::dns {
+namespace {
+
+constexpr std::string_view kDnsEndpoints = "dnsendpoints.externaldns.k8s.io";
+constexpr std::string_view kVersion = "externaldns.k8s.io/v1alpha1";
+constexpr std::string_view kManagedBy = "app.kubernetes.io/managed-by";
+constexpr std::string_view kUs = "kubefed";
+constexpr std::string_view kHolderLabel = "kubefed/namespace";
+
+// Open, so that it holds whatever fields a release of ExternalDNS has.
+constexpr std::string_view kDefinition = R"(
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations: {federation.kubernetes.io/hub-only: "true"}
+spec:
+  group: externaldns.k8s.io
+  scope: Namespaced
+  names: {kind: DNSEndpoint, plural: dnsendpoints}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+    additionalPrinterColumns:
+    - {name: Host, type: string, jsonPath: ".spec.endpoints[0].dnsName"}
+    - {name: Targets, type: string, jsonPath: ".spec.endpoints[0].targets"}
+)";
+
+api::Key KeyOf(const std::string& name) {
+  return {
+      .resource = std::string(kDnsEndpoints),
+      .ns = std::string(api::kSystemNamespace),
+      .name = name.starts_with('*') ? "wildcard-" + base::EncodeHex(base::Sha256(name).substr(0, 8)) : name};
+}
+
+bool IsOurs(const api::Json& object) {
+  return api::StringAt(object, {"metadata", "labels", kManagedBy}) == kUs;
+}
+
+api::JsonArray EndpointsOf(const std::string& name, const Record& record) {
+  std::map<std::string_view, api::JsonArray> targets_by_type;
+  for (const std::string& target : record.Targets()) {
+    const std::string_view address_type = target.find(':') == std::string::npos ? "A" : "AAAA";
+    targets_by_type[record.alias.empty() ? address_type : "CNAME"].emplace_back(target);
+  }
+  api::JsonArray endpoints;
+  for (const auto& [type, targets] : targets_by_type) {
+    endpoints.push_back(api::JsonObject{
+        {"dnsName", name}, {"recordType", type}, {"recordTTL", record.ttl_seconds}, {"targets", targets}});
+  }
+  return endpoints;
+}
+
+class ExternalDns final : public Provider {
+ public:
+  explicit ExternalDns(registry::Registry& registry) : registry_(registry) {}
+
+  base::Task<Published> Read() override {
+    co_await Define();
+    Published published;
+    objects_.clear();
+    for (const api::ObjectPtr& object :
+         registry_.Objects().List(std::string(kDnsEndpoints), std::string(api::kSystemNamespace)))
+      Absorb(object, published);
+    co_return published;
+  }
+
+  base::Task<> Write(Records changes) override {
+    std::vector<base::Task<>> writes;
+    std::vector<api::ObjectPtr> unwanted;
+    for (const auto& [name, record] : changes) {
+      if (record.Targets().empty()) {
+        unwanted.push_back(objects_.at(name));
+      } else {
+        writes.push_back(Put(name, record));
+      }
+    }
+    writes.push_back(registry_.Writes().DeleteAll(std::move(unwanted), {}));
+    for (base::Task<>& write : writes) co_await write;
+  }
+
+ private:
+  // A definition that the user has applied stays as it is.
+  base::Task<> Define() {
+    return registry_.Edit({.resource = std::string(api::kDefinitions), .name = std::string(kDnsEndpoints)},
+                          [](api::Json& definition) {
+                            if (definition.is_null()) definition = api::ParseYaml(kDefinition);
+                          });
+  }
+
+  void Absorb(const api::ObjectPtr& object, Published& published) {
+    const api::Json json = object->Parse();
+    const api::JsonArray& endpoints = api::ArrayAt(json, {"spec", "endpoints"});
+    if (!IsOurs(json) || object->deleting) {
+      published.foreign.insert(object->key.name);
+      for (const api::Json& endpoint : endpoints)
+        published.foreign.emplace(api::StringAt(endpoint, {"dnsName"}));
+      return;
+    }
+    std::string name = object->key.name;
+    if (const std::string stated(endpoints.empty() ? "" : api::StringAt(endpoints.front(), {"dnsName"}));
+        KeyOf(stated) == object->key)
+      name = stated;
+    objects_[name] = object;
+    Record& record = published.ours[name];
+    record.ns = api::StringAt(json, {"metadata", "labels", kHolderLabel});
+    for (const api::Json& endpoint : endpoints) {
+      record.ttl_seconds = api::IntAt(endpoint, {"recordTTL"}).value_or(0);
+      for (const api::Json& target : api::ArrayAt(endpoint, {"targets"}))
+        record.AddTarget(std::string(api::StringAt(target, {})));
+    }
+    // No plan has a TTL of zero, so one that someone has changed is written again.
+    if (endpoints != EndpointsOf(name, record)) record.ttl_seconds = 0;
+    if (api::IntAt(json, {"status", "observedGeneration"}) != api::IntAt(json, {"metadata", "generation"}))
+      published.pending = "ExternalDNS has not read the latest records";
+  }
+
+  base::Task<> Put(const std::string& name, const Record& record) {
+    return registry_.Edit(KeyOf(name),
+                          [ns = record.ns, endpoints = EndpointsOf(name, record)](api::Json& object) {
+                            if (!object.is_null() && !IsOurs(object)) return;
+                            api::Ensure(object, {"apiVersion"}) = kVersion;
+                            api::Ensure(object, {"kind"}) = "DNSEndpoint";
+                            api::Ensure(object, {"metadata", "labels", kManagedBy}) = kUs;
+                            api::Ensure(object, {"metadata", "labels", kHolderLabel}) = ns;
+                            api::Ensure(object, {"metadata", "annotations", api::kHubOnly}) = "true";
+                            api::Ensure(object, {"spec", "endpoints"}) = endpoints;
+                          });
+  }
+
+  registry::Registry& registry_;
+  // Ours, by DNS name, as last read.
+  std::map<std::string, api::ObjectPtr> objects_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> ExternalDnsProvider(registry::Registry& registry) {
+  return std::make_unique<ExternalDns>(registry);
+}
+
+}  // namespace kubefed::dns

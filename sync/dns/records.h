@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "federation/api/object.h"
+#include "sync/dns/names.h"
+
+namespace kubefed::dns {
+
+// All that one name answers.
+struct Record {
+  std::string ns;  // The namespace that holds the name.
+  int64_t ttl_seconds = 0;
+  Addresses addresses;  // A and AAAA.
+  std::string alias;    // A CNAME, in place of addresses.
+
+  // The addresses, or the alias.
+  [[nodiscard]] std::vector<std::string> Targets() const;
+  // Ignores what is neither an address nor a name.
+  void AddTarget(const std::string& target);
+
+  bool operator==(const Record&) const = default;
+};
+using Records = std::map<std::string, Record>;
+
+// What a provider holds.
+struct Published {
+  Records ours;
+  // Names with someone else's records.
+  std::set<std::string> foreign;
+  // Why ours may not be served yet.
+  std::string pending;
+};
+
+struct Zone {
+  std::string name;
+  std::string federation;
+  int64_t ttl_seconds = 0;
+};
+
+// A member.
+struct Site {
+  std::string region;
+  std::vector<std::string> zones;
+  bool draining = false;
+};
+using Sites = std::map<std::string, Site>;
+
+enum class Health {
+  // The member is ready, and has ready endpoints behind the name.
+  kServing,
+  kDown,
+  // The hub has yet to hear, as after a restart.
+  kUnknown,
+};
+
+// The way into one selected member.
+struct Entrance {
+  std::string cluster;
+  Health health = Health::kDown;
+  Addresses addresses;
+};
+
+// One host of an Ingress, or with no host, a LoadBalancer Service.
+struct Claim {
+  api::Key key;
+  std::string created;  // RFC 3339 in UTC, which sorts as text.
+  std::string host;
+  std::vector<Entrance> entrances;
+};
+
+struct Refusal {
+  api::Key key;
+  std::string name;
+  std::string why;
+};
+
+struct Plan {
+  Records records;
+  std::vector<Refusal> refusals;
+  // As in Report.
+  std::map<std::string, std::vector<std::string>> lingering;
+};
+
+// What the zone should hold of ours. A name that nobody serves keeps what is published for it.
+[[nodiscard]] Plan ComputeRecords(const Zone& zone, const Sites& sites, const std::vector<Claim>& claims,
+                                  const Published& published);
+
+// The records to write to get from one to the other. One with no target is a removal.
+[[nodiscard]] Records Changes(const Records& from, const Records& to);
+
+}  // namespace kubefed::dns
