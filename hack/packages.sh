@@ -9,7 +9,7 @@ declare -A groups=(
            libssl-dev libyaml-dev"
   [package]="dpkg-dev file"
   [clusters]="ca-certificates curl etcd-server openssl"
-  [test]="dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"
+  [test]="chromium chromium-driver dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"
   [fuzz]="clang-19 libclang-rt-19-dev"
   [lint]="clang-19 clang-format-19 clang-tidy-19 clang-tools-19 git libclang-19-dev llvm-19-dev shellcheck"
 )

@@ -3,6 +3,16 @@ set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS KUBEFED_V
 # It runs once, and optimising CLI11 takes half a minute.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+# The dashboard's files are built into the program.
+file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/dashboard dashboard/*)
+foreach(name IN LISTS page_files)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS dashboard/${name})
+  file(READ dashboard/${name} content)
+  string(APPEND page_entries "{\"/${name}\", R\"file(${content})file\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT dashboard_files.inc CONTENT "@page_entries@" @ONLY)
+set_source_files_properties(dashboard.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(kubefed main.cpp)
 target_link_libraries(kubefed PRIVATE kubefed_cli)
 # The program writes its own completions, so they always match its flags.

@@ -7,7 +7,7 @@ namespace kubefed::cli {
 std::vector<Command> AllCommands() {
   return {
       InitCommand(),    ServeCommand(),       StopCommand(),   DestroyCommand(), JoinCommand(),
-      UnjoinCommand(),  StatusCommand(),      PauseCommand(),  ResumeCommand(),  DrainCommand(),
+      UnjoinCommand(),  StatusCommand(), DashboardCommand(),      PauseCommand(),  ResumeCommand(),  DrainCommand(),
       ContextCommand(), CredentialsCommand(), BackupCommand(), RestoreCommand(), RotateKeyCommand(),
       VersionCommand(), CompletionCommand(),
   };

@@ -8,6 +8,7 @@ Command BackupCommand();
 Command CompletionCommand();
 Command ContextCommand();
 Command CredentialsCommand();
+Command DashboardCommand();
 Command DestroyCommand();
 Command DrainCommand();
 Command InitCommand();

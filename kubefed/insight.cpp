@@ -2,6 +2,9 @@
 
 #include <functional>
 
+#include "sync/fleet_metrics.h"
+#include "sync/grid.h"
+
 namespace kubefed::cli {
 
 using registry::Inquiry;
@@ -10,10 +13,22 @@ struct Insight::Parts {
   base::Task<api::Json> Deliveries(const Inquiry& inquiry) const {
     co_return api::ToJson(controller.Deliveries(inquiry.query, inquiry.may_get));
   }
+  base::Task<api::Json> Grid(const Inquiry& inquiry) {
+    co_return api::ToJson(co_await sync::ShowGrid(fleet, lanes, surveyor, inquiry));
+  }
+  base::Task<api::Json> Placement(const Inquiry& inquiry) const {
+    co_return api::ToJson(sync::ShowPlacement(fleet, inquiry));
+  }
+  base::Task<> Metrics(base::Exposition& page) {
+    return sync::WriteFleetMetrics(fleet, lanes, surveyor, page);
+  }
 
   registry::Registry& registry;
   base::Scheduler& scheduler;
   const sync::Controller& controller;
+  const sync::Fleet& fleet = controller.GetFleet();
+  const sync::Lanes& lanes = controller.GetLanes();
+  sync::Surveyor surveyor{fleet, lanes};
 };
 
 Insight::Insight(server::Api& handler, registry::Registry& registry, base::Scheduler& scheduler,
@@ -21,6 +36,10 @@ Insight::Insight(server::Api& handler, registry::Registry& registry, base::Sched
     : parts_(new Parts{registry, scheduler, controller}) {
   handler.AddComputed("GET", std::string(api::kDeliveriesPath),
                       std::bind_front(&Parts::Deliveries, parts_.get()));
+  handler.AddComputed("GET", std::string(api::kGridPath), std::bind_front(&Parts::Grid, parts_.get()));
+  handler.AddComputed("GET", std::string(api::kPlacementPath),
+                      std::bind_front(&Parts::Placement, parts_.get()));
+  handler.AddMetrics(std::bind_front(&Parts::Metrics, parts_.get()));
 }
 
 Insight::~Insight() = default;

@@ -26,6 +26,7 @@ struct ServeOptions {
   std::string listen;
   std::string seed;
   std::string advertise_address;
+  std::string log_format = "text";
 };
 
 std::atomic<bool> answering = false;
@@ -119,6 +120,7 @@ HubSettings SettingsOf(const DataFolder& folder, const Address& listen, const st
 }
 
 void Serve(Session& session, const ServeOptions& options) {
+  if (options.log_format == "json") base::LogAsJson();
   PrepareProcess();
   const DataFolder folder = FindDataFolder(session, options.data_dir);
   if (!options.seed.empty()) Plant(session.loop, options.seed, folder);
@@ -156,6 +158,11 @@ Command ServeCommand() {
                   {"--advertise-address", &options->advertise_address,
                    "On etcd: the host at which other replicas reach this one (default: that of --listen, or "
                    "the machine's name)"},
+                  {"--log-format",
+                   &options->log_format,
+                   "How to write each line of the log",
+                   false,
+                   {"text", "json"}},
                   {"--seed", &options->seed,
                    "In a pod: the mounted Secret from which to fill an empty data folder"}},
       .run = [options](Session& session) { Serve(session, *options); },

@@ -78,6 +78,7 @@ class Controller::State {
   [[nodiscard]] const Lanes& GetLanes() const { return lanes_; }
   [[nodiscard]] const registry::Registry& GetRegistry() const { return registry_; }
   [[nodiscard]] Conductor& GetConductor() { return conductor_; }
+  [[nodiscard]] const Fleet& GetFleet() const { return fleet_; }
   [[nodiscard]] const Catalog& GetCatalog() const { return catalog_; }
 
  private:
@@ -236,6 +237,10 @@ Controller::Controller(registry::Registry& registry, base::Scheduler& scheduler,
     : state_(std::make_unique<State>(registry, scheduler, std::move(connect), std::move(federation))) {}
 
 Controller::~Controller() = default;
+
+const Fleet& Controller::GetFleet() const { return state_->GetFleet(); }
+const Conductor& Controller::GetConductor() const { return state_->GetConductor(); }
+const Lanes& Controller::GetLanes() const { return state_->GetLanes(); }
 
 std::vector<Member> Controller::ListMembers() const { return state_->ListMembers(); }
 

@@ -4,10 +4,12 @@
 
 #include "federation/api/delivery.h"
 #include "federation/registry/registry.h"
-#include "sync/marks.h"
+#include "sync/lane.h"
 #include "sync/members.h"
 
 namespace kubefed::sync {
+
+class Conductor;
 
 struct CopyReport {
   std::string cluster;
@@ -33,6 +35,10 @@ class Controller {
   // The reply at api::kDeliveriesPath.
   [[nodiscard]] api::DeliveryReport Deliveries(const api::StringMap& query,
                                                const std::function<bool(const api::Key&)>& may_get) const;
+  // For what reports on the fleet.
+  [[nodiscard]] const Fleet& GetFleet() const;
+  [[nodiscard]] const Lanes& GetLanes() const;
+  [[nodiscard]] const Conductor& GetConductor() const;
 
  private:
   class State;

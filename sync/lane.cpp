@@ -80,11 +80,13 @@ void Lane::Schedule(const EntryPtr& entry) {
     copy.parked_on = awaited->id;
     parked_.emplace(awaited->id, entry->id);
   } else if (copy.unsure || copy.audit || (action != Action::kNone && action != Action::kUse)) {
+    if (copy.queued == base::Instant()) copy.queued = fleet_.scheduler.Now();
     queue_.Push(entry->id, RulesFor(entry->key.resource).contains_others && !Removes(action));
     work_arrived_.Notify();
   } else {
     queue_.Remove(entry->id);
     copy.problem.reset();
+    copy.queued = {};
     if (!wanted && !(copy.observed && copy.observed->mark)) ledger_.Close(entry->id);
   }
   fleet_.on_copy(*entry);
@@ -145,6 +147,10 @@ base::Task<> Lane::Work(Copy& copy, std::string served_version) {
   try {
     outcome = co_await visit.Run();
     server_errors_ = 0;
+    // A visit that found nothing to write, or a conflict, ends the wait too.
+    const base::Instant queued = std::exchange(copy.queued, {});
+    if (visit.Wrote())
+      fleet_.delivery_times.Observe(fleet_.scheduler.Now() - (queued == base::Instant() ? start : queued));
     if (visit.Wrote()) window_.Answered(std::chrono::ceil<base::Duration>(fleet_.scheduler.Now() - start));
   } catch (const api::StatusError& error) {
     api::Status failure = error.status;

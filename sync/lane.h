@@ -3,6 +3,7 @@
 #include <set>
 #include <variant>
 
+#include "federation/base/metrics.h"
 #include "sync/health.h"
 #include "sync/history.h"
 #include "sync/link.h"
@@ -28,6 +29,7 @@ struct Fleet {
   client::Connector connect;
   SentKinds kinds;
   size_t lanes = 0;
+  base::Histogram delivery_times;
   std::function<void(const std::string& cluster)> on_health;
   // Something bears on every copy in a member, or on one.
   std::function<void()> on_fleet;
@@ -54,9 +56,13 @@ class Lane final : Feed::Sink {
   // Null without usable credentials.
   [[nodiscard]] const client::Endpoint* Target() const { return link_ ? &link_->Target() : nullptr; }
   [[nodiscard]] bool IsUp() const { return link_ && link_->State() == LinkState::kUp; }
+  [[nodiscard]] const Ledger& Holdings() const { return ledger_; }
+  [[nodiscard]] const WorkQueue& Queue() const { return queue_; }
 
   // lane_status.cpp
   [[nodiscard]] Health GetHealth() const;
+  // Whether every entry that is not among the Holdings is NotSelected, unless it needs orders.
+  [[nodiscard]] bool HoldingsAreWhole() const;
   // With a reason only if `explain`.
   [[nodiscard]] Problem StatusOf(const Entry& entry, bool explain) const;
   // For an object that selects the member.

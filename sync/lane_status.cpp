@@ -51,6 +51,12 @@ Health Lane::GetHealth() const {
   return health;
 }
 
+bool Lane::HoldingsAreWhole() const {
+  return IsUp() && std::ranges::all_of(link_->Feeds(), [](const auto& item) {
+           return item.second.State() == FeedState::kLive;
+         });
+}
+
 // What keeps the lane from working on the entry's whole kind.
 std::optional<Problem> Lane::Obstacle(const Entry& entry) const {
   const Feed* feed = FeedOf(entry.key);

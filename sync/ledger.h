@@ -34,6 +34,8 @@ struct Copy {
   // The id of the entry that it waits for, or zero.
   uint64_t parked_on = 0;
   base::Instant last_repair;
+  // When the work that is outstanding was queued, or the epoch if there is none.
+  base::Instant queued;
   uint8_t repairs = 0;
   uint8_t failures = 0;
   // The watch may not show the truth, so read it before anything else.

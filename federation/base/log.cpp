@@ -1,10 +1,13 @@
 #include "federation/base/log.h"
 
+#include <boost/json/serialize.hpp>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 namespace kubefed::base {
 namespace {
+
+bool as_json = false;
 
 spdlog::logger& Logger() {
   static spdlog::logger logger = [] {
@@ -21,7 +24,16 @@ spdlog::level::level_enum ToSpdlog(LogLevel level) {
 
 }  // namespace
 
-void Log(LogLevel level, std::string_view message) { Logger().log(ToSpdlog(level), Printable(message)); }
+void Log(LogLevel level, std::string_view message) {
+  Logger().log(ToSpdlog(level), as_json ? boost::json::serialize(boost::json::string_view(Printable(message)))
+                                        : Printable(message));
+}
+
+void LogAsJson() {
+  as_json = true;
+  Logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
+                       spdlog::pattern_time_type::utc);
+}
 
 void SetLogLevel(LogLevel lowest) { Logger().set_level(ToSpdlog(lowest)); }
 

@@ -12,6 +12,9 @@ enum class LogLevel { kDebug, kInfo, kWarning, kError };
 // Writes one line to stderr.
 void Log(LogLevel level, std::string_view message);
 void SetLogLevel(LogLevel lowest);
+// From now on each line is a JSON object with "time", "level" and "message". Call it before starting a
+// thread.
+void LogAsJson();
 
 // Escapes control characters, so that someone else's text cannot forge a line or drive a terminal.
 [[nodiscard]] std::string Printable(std::string_view text);
