@@ -32,7 +32,7 @@ struct Option {
 //             .run = [options](Session& session) { Pause(session, *options); }};
 //   }
 //
-// It fails by throwing: the message is printed, and the exit status is 1.
+// It fails by throwing: the message is printed, and the exit status is `failure_status`.
 struct Command {
   std::string name;
   std::string summary;
@@ -40,6 +40,7 @@ struct Command {
   std::vector<std::string> examples;
   std::vector<Option> options;
   std::function<void(Session&)> run;
+  int failure_status = 1;
 };
 
 // A new command goes in commands.h and commands.cpp.

@@ -6,10 +6,10 @@ namespace kubefed::cli {
 
 std::vector<Command> AllCommands() {
   return {
-      InitCommand(),    ServeCommand(),       StopCommand(),   DestroyCommand(), JoinCommand(),
-      UnjoinCommand(),  StatusCommand(), DashboardCommand(),      PauseCommand(),  ResumeCommand(),  DrainCommand(),
-      ContextCommand(), CredentialsCommand(), BackupCommand(), RestoreCommand(), RotateKeyCommand(),
-      VersionCommand(), CompletionCommand(),
+      InitCommand(),    ServeCommand(),     StopCommand(),    DestroyCommand(),     JoinCommand(),
+      UnjoinCommand(),  StatusCommand(),    PlanCommand(),    DashboardCommand(),   PauseCommand(),
+      ResumeCommand(),  DrainCommand(),     ContextCommand(), CredentialsCommand(), BackupCommand(),
+      RestoreCommand(), RotateKeyCommand(), VersionCommand(), CompletionCommand(),
   };
 }
 

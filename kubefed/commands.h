@@ -14,6 +14,7 @@ Command DrainCommand();
 Command InitCommand();
 Command JoinCommand();
 Command PauseCommand();
+Command PlanCommand();
 Command RestoreCommand();
 Command ResumeCommand();
 Command RotateKeyCommand();

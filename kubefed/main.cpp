@@ -59,16 +59,21 @@ std::string FooterOf(const Command& command) {
   return footer + "\n`kubefed --help` lists the flags that every command takes.";
 }
 
+void Complain(const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", base::Printable(error.what()).c_str());
+}
+
 int Execute(const Command& command, const GlobalOptions& options) {
   Session session(options);
   try {
     command.run(session);
     session.progress.Done();
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
-    return 0;
-  } catch (...) {
+    return session.exit_status;
+  } catch (const std::exception& error) {
     session.progress.Failed();
-    throw;
+    Complain(error);
+    return command.failure_status;
   }
 }
 
@@ -106,7 +111,7 @@ int main(int count, char** arguments) {
   try {
     return kubefed::cli::Main(count, arguments);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", kubefed::base::Printable(error.what()).c_str());
+    kubefed::cli::Complain(error);
     return 1;
   }
 }

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "federation/api/yaml.h"
+#include "federation/client/call.h"
+#include "federation/client/paths.h"
 #include "kubefed/hub_context.h"
 #include "kubefed/values.h"
 
@@ -87,6 +89,15 @@ void Session::WaitFor(const std::function<std::optional<std::string>()>& pending
     progress.Waiting(*reason);
     loop.Run(loop.Sleep(std::min(pause, Remaining())));
   }
+}
+
+api::Json Session::AskAtLength(client::Client& hub, client::Request request) {
+  request.timeout = std::max<base::Duration>(Remaining(), 1s);
+  const auto seconds =
+      std::chrono::floor<std::chrono::seconds>(std::min<base::Duration>(request.timeout * 5 / 6, 1h));
+  request.target =
+      client::WithQuery(std::move(request.target), {{"timeoutSeconds", std::to_string(seconds.count())}});
+  return loop.Run(client::Call(hub.Connection(), std::move(request)));
 }
 
 base::Duration Session::Remaining() const {

@@ -39,6 +39,8 @@ class Session {
   // what we wait for, and thrown once --timeout, counted from the start of the command, has passed. So is
   // a StatusError of a server that is away or overloaded.
   void WaitFor(const std::function<std::optional<std::string>()>& pending);
+  // For a request that has the hub ask its members. It is told to answer with what it has before --timeout.
+  api::Json AskAtLength(client::Client& hub, client::Request request);
   // What is left of --timeout.
   [[nodiscard]] base::Duration Remaining() const;
   // For a command that does the work of several.
@@ -47,6 +49,8 @@ class Session {
   const GlobalOptions options;
   base::EventLoop loop;
   Progress progress;
+  // Of a command that does not throw.
+  int exit_status = 0;
 
  private:
   base::Instant deadline_;

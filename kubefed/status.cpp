@@ -6,6 +6,7 @@
 #include "federation/client/discovery.h"
 #include "federation/client/paths.h"
 #include "kubefed/commands.h"
+#include "kubefed/plan_view.h"
 #include "kubefed/session.h"
 #include "kubefed/status_view.h"
 
@@ -18,6 +19,7 @@ struct StatusOptions {
   std::string release;
   bool wait = false;
   bool delivered = false;
+  bool verify = false;
 };
 
 // As kubectl takes it: "secret", "Secrets", "ing", "deployments.apps".
@@ -36,7 +38,7 @@ client::ServedResource ResolveKind(Session& session, const std::string& typed) {
       fmt::format("the federation has no kind \"{}\": see `kubectl api-resources`", typed));
 }
 
-std::string Target(Session& session, const StatusOptions& options) {
+std::string Query(Session& session, const StatusOptions& options) {
   api::Key key{.ns = session.options.ns, .name = options.name};
   if (!options.name.empty() || !options.release.empty()) key.ns = session.Namespace();
   if (!options.kind.empty()) {
@@ -45,7 +47,7 @@ std::string Target(Session& session, const StatusOptions& options) {
     if (!served.namespaced) key.ns.clear();
   }
   return client::WithQuery(
-      std::string(api::kDeliveriesPath),
+      "",
       {{"resource", key.resource}, {"namespace", key.ns}, {"name", key.name}, {"release", options.release}});
 }
 
@@ -53,6 +55,16 @@ void Print(const Session& session, const StatusOptions& options, const api::Deli
   if (session.PrintAsAsked(api::ToJson(report))) return;
   const bool fleet = options.name.empty() && options.release.empty();
   fmt::print("{}", fleet ? FleetView(report) : CopiesView(report, options.name.empty()));
+}
+
+void Verify(Session& session, const std::string& query) {
+  session.progress.Begin("Reading the members");
+  const api::Json reply =
+      session.AskAtLength(session.Hub(), {.target = std::string(api::kVerificationPath) + query});
+  session.progress.Done();
+  const auto verification = api::FromJson<api::Verification>(reply);
+  if (!session.PrintAsAsked(reply)) fmt::print("{}", VerificationView(verification));
+  if (!verification.differences.empty() || !verification.unread.empty()) session.exit_status = 1;
 }
 
 void Status(Session& session, StatusOptions options) {
@@ -64,7 +76,8 @@ void Status(Session& session, StatusOptions options) {
   }
   if (!options.kind.empty() && !options.release.empty())
     throw std::runtime_error("name a kind or a release, not both");
-  const std::string target = Target(session, options);
+  const std::string query = Query(session, options);
+  const std::string target = std::string(api::kDeliveriesPath) + query;
   auto report = api::FromJson<api::DeliveryReport>(session.Hub().Get(target));
   if (!options.release.empty() && report.objects == 0) {
     throw std::runtime_error(fmt::format(R"(no object belongs to a release "{}" in namespace "{}")",
@@ -85,6 +98,7 @@ void Status(Session& session, StatusOptions options) {
     }
     session.progress.Done();
   }
+  if (options.verify) return Verify(session, query);
   Print(session, options, report);
 }
 
@@ -107,7 +121,9 @@ Command StatusCommand() {
            {"--release", &options->release, "The objects of this Helm release"},
            {"--wait", &options->wait,
             "Exit with 0 only once every selected cluster that is not paused has it all, and it is healthy"},
-           {"--delivered", &options->delivered, "Wait as --wait does, but not for health"}},
+           {"--delivered", &options->delivered, "Wait as --wait does, but not for health"},
+           {"--verify", &options->verify,
+            "Read the members afresh, and fail if they differ from what the hub believes"}},
       .run = [options](Session& session) { Status(session, *options); }};
 }
 

@@ -24,8 +24,11 @@ class Conductor {
   void FleetChanged();
 
   [[nodiscard]] std::vector<Standing> StandingsOf(const Entry& entry) const;
+  [[nodiscard]] bool HasFailedOver(std::string_view cluster) const { return outages_.HasFailedOver(cluster); }
   // The observer runs after each pass over an object.
-  [[nodiscard]] registry::Subscription Observe(std::function<void(const api::Key&)> observer) { return observers_.Add(std::move(observer)); }
+  [[nodiscard]] registry::Subscription Observe(std::function<void(const api::Key&)> observer) {
+    return observers_.Add(std::move(observer));
+  }
 
  private:
   struct Score {

@@ -175,6 +175,11 @@ api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status) {
   return copy;
 }
 
+std::vector<EntryPtr> AskedAbout(const Catalog& catalog, const api::StringMap& query,
+                                 const std::function<bool(const api::Key&)>& may_get) {
+  return Candidates(catalog, ReadQuestion(query), may_get);
+}
+
 api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
                                      const Lanes& lanes, const Sources& sources, const api::StringMap& query,
                                      const std::function<bool(const api::Key&)>& may_get) {

@@ -8,6 +8,10 @@ namespace kubefed::sync {
 // One copy, with its share and wave.
 [[nodiscard]] api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status);
 
+// What the parameters below name, of all that the caller may get.
+[[nodiscard]] std::vector<EntryPtr> AskedAbout(const Catalog& catalog, const api::StringMap& query,
+                                               const std::function<bool(const api::Key&)>& may_get);
+
 // Answers a request to api::kDeliveriesPath. Its parameters narrow what is asked about: `resource`,
 // `namespace` and `name`, or a Helm `release` with its `namespace`.
 [[nodiscard]] api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,

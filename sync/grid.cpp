@@ -113,7 +113,7 @@ api::GridColumn ShowColumn(const Catalog& catalog, const Column& column, const I
 }
 
 std::string KindOf(const Fleet& fleet, const EntryPtr& entry) {
-  const api::KindPtr kind = entry && entry->object ? fleet.renderer.KindOf(*entry) : nullptr;
+  const api::KindPtr kind = entry && entry->object ? fleet.renderer.KindOf(entry->plain) : nullptr;
   return kind ? kind->name : "";
 }
 

@@ -147,6 +147,9 @@ base::Task<> Lane::Work(Copy& copy, std::string served_version) {
   try {
     outcome = co_await visit.Run();
     server_errors_ = 0;
+    if (visit.Wrote() && visit.MustStay())
+      base::LogWarning("{}: left {}/{} to the member: {}", cluster_.name, copy.entry->key.resource,
+                       copy.entry->key.name, *visit.MustStay());
     // A visit that found nothing to write, or a conflict, ends the wait too.
     const base::Instant queued = std::exchange(copy.queued, {});
     if (visit.Wrote())

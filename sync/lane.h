@@ -63,6 +63,8 @@ class Lane final : Feed::Sink {
   [[nodiscard]] Health GetHealth() const;
   // Whether every entry that is not among the Holdings is NotSelected, unless it needs orders.
   [[nodiscard]] bool HoldingsAreWhole() const;
+  // By resource, of those that it watches. Only while it is up.
+  [[nodiscard]] api::StringMap ServedVersions() const;
   // With a reason only if `explain`.
   [[nodiscard]] Problem StatusOf(const Entry& entry, bool explain) const;
   // For an object that selects the member.

@@ -57,6 +57,14 @@ bool Lane::HoldingsAreWhole() const {
          });
 }
 
+api::StringMap Lane::ServedVersions() const {
+  api::StringMap versions;
+  for (const auto& [collection, feed] : link_->Feeds()) {
+    if (feed.State() != FeedState::kUnserved) versions.emplace(collection.resource, feed.ApiVersion());
+  }
+  return versions;
+}
+
 // What keeps the lane from working on the entry's whole kind.
 std::optional<Problem> Lane::Obstacle(const Entry& entry) const {
   const Feed* feed = FeedOf(entry.key);

@@ -44,7 +44,11 @@ std::string Renderer::BodyOf(const Order& order, const api::Cluster& cluster, st
 }
 
 api::KindPtr Renderer::KindOf(const Order& order) const {
-  return registry_.FindKind(order.edition->object->api_version, order.edition->object->key.resource);
+  const api::Object& object = *order.edition->object;
+  for (const api::KindPtr& kind : assumed_) {
+    if (kind->Resource() == object.key.resource && kind->ApiVersion() == object.api_version) return kind;
+  }
+  return registry_.FindKind(object.api_version, object.key.resource);
 }
 
 Variant& Renderer::Prepare(const Order& order, const api::Cluster& cluster, Need need) {

@@ -24,6 +24,8 @@ class Renderer {
 
   // Null if the hub has lost the kind.
   [[nodiscard]] api::KindPtr KindOf(const Order& order) const;
+  // For a plan: kinds whose definitions are not stored yet.
+  void Assume(std::vector<api::KindPtr> kinds) { assumed_ = std::move(kinds); }
 
  private:
   enum class Need { kDigest, kFields, kBody };
@@ -32,6 +34,7 @@ class Renderer {
 
   const Federation& federation_;
   const registry::Registry& registry_;
+  std::vector<api::KindPtr> assumed_;
   std::deque<std::shared_ptr<const std::string>> recent_;
   size_t recent_bytes_ = 0;
 };

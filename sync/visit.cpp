@@ -40,6 +40,7 @@ base::Task<Outcome> Visit::Run() {
   Action action = context_.ledger.Next(copy_);
   if (std::exchange(copy_.audit, false) && action == Action::kNone && order_.edition && copy_.observed)
     action = Action::kCheck;
+  decided_ = action;
 
   if (context_.ledger.Awaited(entry_, action)) co_return Outcome();
   if (Removes(action)) co_return co_await Remove(action);

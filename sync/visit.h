@@ -43,6 +43,10 @@ class Visit {
   base::Task<Outcome> Run();
 
   [[nodiscard]] bool Wrote() const { return wrote_; }
+  [[nodiscard]] Action Decided() const { return decided_; }
+  [[nodiscard]] const api::Json& Live() const { return live_; }
+  // Why a container is released, and not deleted.
+  [[nodiscard]] const std::optional<std::string>& MustStay() const { return must_stay_; }
   // A member's message, without the values of the Secret that it was sent or holds.
   [[nodiscard]] std::string Redacted(std::string message) const;
 
@@ -83,6 +87,8 @@ class Visit {
   api::Json live_;
   // The last body sent, if it is a Secret.
   std::string secret_sent_;
+  Action decided_ = Action::kNone;
+  std::optional<std::string> must_stay_;
   bool wrote_ = false;
 };
 

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
-#include "federation/base/log.h"
 #include "federation/client/call.h"
 #include "federation/client/contents.h"
 #include "federation/client/paths.h"
@@ -53,18 +52,17 @@ base::Task<Outcome> Visit::Remove(Action action) {
         .problem = Problem{CopyState::kKept, "a change of placement never deletes a volume or a claim"}};
   }
 
-  std::optional<std::string> must_stay;
   if (action != Action::kRelease && rules.contains_others) {
     const Copy* managed = context_.ledger.FindManagedWithin(entry_);
     EntryPtr within = managed ? managed->entry : nullptr;
-    if (!within) must_stay = co_await WhyContainerMustStay(within);
+    if (!within) must_stay_ = co_await WhyContainerMustStay(within);
     if (within) {
       Outcome outcome = co_await AwaitContents(*within);
       if (!managed) outcome.doubted = within;
       co_return outcome;
     }
   }
-  if (action == Action::kWithdraw && !must_stay) {
+  if (action == Action::kWithdraw && !must_stay_) {
     const std::optional<std::string> claim =
         co_await FindDependantClaim(context_.transport, entry_.key.ns, seen.uid);
     if (claim) co_return Poll(CopyState::kKept, fmt::format("deleting it would delete the claim {}", *claim));
@@ -73,13 +71,10 @@ base::Task<Outcome> Visit::Remove(Action action) {
   if (context_.ledger.Next(copy_) != action) co_return Outcome();
 
   wrote_ = true;
-  if (action == Action::kRelease || must_stay) {
+  if (action == Action::kRelease || must_stay_) {
     const api::Json released =
         co_await client::Call(context_.transport, Release(Path(served_version_), seen));
     context_.ledger.Saw(copy_, released);
-    if (must_stay)
-      base::LogWarning("{}: left {}/{} to the member: {}", context_.cluster.name, entry_.key.resource,
-                       entry_.key.name, *must_stay);
     co_return Outcome();
   }
   co_await client::Call(context_.transport, Deletion(Path(served_version_), seen));

@@ -49,8 +49,10 @@ class Dashboard : public InsightTest {
       return true;
     });
   }
-  client::Response Ask(const std::string& target, const Arguments& headers, const std::string& method = "GET") {
-    Arguments curl{"curl", "--silent", "--noproxy", "*", "--write-out", "%{stderr}%{http_code}", "-X", method, origin + target};
+  client::Response Ask(const std::string& target, const Arguments& headers,
+                       const std::string& method = "GET") {
+    Arguments curl{"curl", "--silent", "--noproxy",    "*", "--write-out", "%{stderr}%{http_code}",
+                   "-X",   method,     origin + target};
     for (const std::string& header : headers) curl.insert(curl.end(), {"-H", header});
     const Output output = fed.Try(curl);
     return {.code = std::stoi(output.err), .body = output.out};

@@ -55,7 +55,7 @@ spec:
     arguments.emplace(arguments.begin(), "credentials");
     return fed.Write(UniqueName("user"), fed.Kubefed(std::move(arguments)));
   }
-  void AwaitDelivery() { fed.Kubefed({"status", "--wait", "--timeout", "45s"}); }
+  void AwaitDelivery() { fed.Kubefed({"status", "--delivered", "--timeout", "45s"}); }
 };
 
 }  // namespace kubefed::e2e

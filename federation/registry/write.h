@@ -22,6 +22,8 @@ struct Write {
   std::string manager;
   bool force = false;
   bool dry_run = false;
+  // For a dry run: its Namespace, which is not there, would be by then.
+  bool assume_namespace = false;
   api::StructureOptions structure;
   std::string scope;  // The selector of the context that it came through, if any.
 

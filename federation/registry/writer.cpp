@@ -79,7 +79,7 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
         .verb = verb, .group = kind.group, .resource = kind.plural, .ns = key.ns, .name = key.name};
   };
 
-  Draft draft;
+  Draft draft = {.assume_namespace = write.dry_run && write.assume_namespace};
   const std::string now = Now();
   draft.object = Propose(write, live, now, draft.warnings);
   if (!current && write.verb != WriteVerb::kCreate) access_.Require(write.user, action("create"));
@@ -190,7 +190,7 @@ Writer::Plan Writer::MakePlan(const api::Key& key, const Drafter& drafter) const
     return plan;
   }
   if (draft.unchanged) return plan;
-  if (!current) {
+  if (!current && !draft.assume_namespace) {
     for (const api::ObjectPtr& container : OpenContainers(key))
       transaction.expect.push_back({StoreKey(container->key), container->revision});
   }

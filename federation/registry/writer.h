@@ -43,6 +43,7 @@ class Writer {
   struct Draft {
     api::Json object;
     bool unchanged = false;
+    bool assume_namespace = false;
     std::vector<std::string> warnings;
   };
   using Drafter = std::function<Draft(const api::ObjectPtr& current)>;

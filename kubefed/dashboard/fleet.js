@@ -12,8 +12,8 @@ export function summary(grid) {
     tile(grid.readyClusters < grid.clusters ? STATES.Failed : STATES.Synced,
          `${number(grid.readyClusters)} of ${number(grid.clusters)}`, 'clusters ready'),
     tile(problems ? STATES.Failed : STATES.Synced, number(problems), problems === 1 ? 'copy with a problem' : 'copies with problems'),
-    tile(busy ? STATES.Pending : STATES.Synced, number(busy), 'under way'),
-    tile(STATES.Synced, number(countOf(grid.copies, 'good')), `synced, from ${counted(grid.objects, 'object')}`),
+    tile(busy ? STATES.Pending : STATES.Synced, number(busy), 'copies under way'),
+    tile(STATES.Synced, number(countOf(grid.copies, 'good')), 'copies synced'),
   ];
 }
 

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "federation/registry/inquiry.h"
+#include "sync/lane.h"
+
+namespace kubefed::sync {
+
+// What a Visit did when all its writes were dry runs.
+struct Rehearsal {
+  Action action = Action::kNone;
+  bool writes = false;
+  // A container that holds the member's own objects, and so would be released.
+  bool must_stay = false;
+  bool autoscaled = false;
+  std::optional<Problem> problem;
+  // Its message is fit to show.
+  std::optional<api::Status> failure;
+  // The member's object and what it would become. Show neither unless it is our copy.
+  api::Json live;
+  api::Json result;
+};
+
+// A connection to a member, beside its lane's, on which every write is a dry run. After the deadline, or
+// once the member has failed to answer, nothing more is sent.
+class Excursion final : public client::Transport {
+ public:
+  // `lane` is null for a cluster that is no member.
+  Excursion(const Fleet& fleet, const Lane* lane, base::Instant deadline);
+
+  // Why the member is not being asked. Empty while it is.
+  [[nodiscard]] const std::string& Obstacle() const { return obstacle_; }
+  // Empty unless the lane watches the resource.
+  [[nodiscard]] std::string ServedVersion(const std::string& resource) const;
+  base::Task<client::Response> Send(client::Request request) override;
+
+  // Reads the member's object afresh, and supposes that its Namespace, definition or role has arrived.
+  base::Task<Rehearsal> Rehearse(Catalog& catalog, Renderer& renderer, const api::Cluster& cluster,
+                                 EntryPtr entry);
+
+ private:
+  const Fleet& fleet_;
+  base::Instant deadline_;
+  std::string obstacle_;
+  api::StringMap served_versions_;
+  std::unique_ptr<client::Transport> connection_;
+};
+
+[[nodiscard]] client::Request AsDryRun(client::Request request);
+
+inline constexpr size_t kMembersAtOnce = 16;
+inline constexpr size_t kRehearsalsAtOnce = 8;  // In each.
+
+[[nodiscard]] base::Instant DeadlineOf(const registry::Inquiry& inquiry, base::Instant now);
+// Null if there is none.
+[[nodiscard]] const Lane* FindLane(const Lanes& lanes, std::string_view cluster);
+// Runs `work` for each index below `count`, `width` at a time.
+base::Task<> ForEach(size_t count, size_t width, std::function<base::Task<>(size_t)> work);
+
+}  // namespace kubefed::sync
