@@ -22,11 +22,14 @@ const std::map<std::string, void (*)(const Trial&)> kRows{{"fanout", MeasureFanO
                                                           {"fleet", MeasureLargeFleet},
                                                           {"restart", MeasureRestart},
                                                           {"churn", MeasureChurn},
+                                                          {"plan", MeasurePlan},
+                                                          {"dashboard", MeasureDashboard},
                                                           {"etcd-fanout", MeasureFanOutOnEtcd},
                                                           {"etcd-api", MeasureApiOnEtcd}};
 // All but the hour of churn.
-const std::vector<std::string> kAllRows{"fanout", "urgent", "api",     "shapes",      "far",     "tools",
-                                        "join",   "fleet",  "restart", "etcd-fanout", "etcd-api"};
+const std::vector<std::string> kAllRows{"fanout",  "urgent",      "api",     "shapes", "far",
+                                        "tools",   "join",        "plan",    "fleet",  "dashboard",
+                                        "restart", "etcd-fanout", "etcd-api"};
 
 struct Options {
   std::vector<std::string> rows;

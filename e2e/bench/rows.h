@@ -30,6 +30,7 @@ void MeasureFarMembers(const Trial& trial);
 void MeasureUrgentEdits(const Trial& trial);
 void MeasureTools(const Trial& trial);
 void MeasureJoin(const Trial& trial);
+void MeasurePlan(const Trial& trial);
 void MeasureApi(const Trial& trial);
 // The same with the hub's store in etcd.
 void MeasureFanOutOnEtcd(const Trial& trial);
@@ -37,6 +38,7 @@ void MeasureApiOnEtcd(const Trial& trial);
 
 // With light members.
 void MeasureLargeFleet(const Trial& trial);
+void MeasureDashboard(const Trial& trial);
 void MeasureRestart(const Trial& trial);
 void MeasureChurn(const Trial& trial);
 
