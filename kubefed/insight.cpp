@@ -45,7 +45,7 @@ struct Insight::Parts {
   const sync::Controller& controller;
   const sync::Fleet& fleet = controller.GetFleet();
   const sync::Lanes& lanes = controller.GetLanes();
-  sync::Surveyor surveyor{fleet, lanes};
+  sync::Surveyor surveyor{fleet, lanes, controller.GetSources()};
   std::shared_ptr<int> turns = std::make_shared<int>();
 };
 

@@ -33,8 +33,11 @@ base::Task<> Surveyor::Survey() {
   for (const auto& [name, lane] : lanes_) census->clusters.push_back(name);
   std::vector<EntryPtr> entries = fleet_.catalog.All();
   std::erase_if(entries, [](const EntryPtr& entry) { return entry->directives.local; });
-  std::vector<EntryPtr> ordered;
-  std::ranges::copy_if(entries, std::back_inserter(ordered), &Entry::NeedsOrders);
+  // These may be waiting, for a wave or a source, where a lane holds nothing of them.
+  std::vector<EntryPtr> waiting;
+  std::ranges::copy_if(entries, std::back_inserter(waiting), [](const EntryPtr& entry) {
+    return entry->NeedsOrders() || !entry->directives.source.empty();
+  });
   std::unordered_map<uint64_t, std::vector<Census::Cell>> cells;
 
   for (uint32_t cluster = 0; cluster < census->clusters.size(); ++cluster) {
@@ -43,14 +46,14 @@ base::Task<> Surveyor::Survey() {
     if (found == lanes_.end()) continue;
     const Lane& lane = found->second;
     const auto note = [&](const Entry& entry) {
-      const api::CopyState state = lane.StatusOf(entry, false).state;
+      const api::CopyState state = StatusOf(lane, entry).state;
       if (state != api::CopyState::kNotSelected)
         cells[entry.id].push_back({cluster, static_cast<uint32_t>(state)});
     };
     // So the cost follows the copies that there are, and not clusters times objects.
     if (lane.HoldingsAreWhole()) {
       for (const auto& [id, copy] : lane.Holdings().Copies()) note(*copy.entry);
-      for (const EntryPtr& entry : ordered) {
+      for (const EntryPtr& entry : waiting) {
         if (!lane.Holdings().Find(entry->id)) note(*entry);
       }
     } else {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "federation/api/grid.h"
-#include "sync/lane.h"
+#include "sync/deliveries.h"
 
 namespace kubefed::sync {
 
@@ -41,10 +41,15 @@ struct Tally {
 // ask.
 class Surveyor {
  public:
-  Surveyor(const Fleet& fleet, const Lanes& lanes) : fleet_(fleet), lanes_(lanes) {}
+  Surveyor(const Fleet& fleet, const Lanes& lanes, const Sources& sources)
+      : fleet_(fleet), lanes_(lanes), sources_(sources) {}
 
   // A new one if that is quick, or else the last.
   base::Task<CensusPtr> Latest();
+  // Of one copy, now.
+  [[nodiscard]] Problem StatusOf(const Lane& lane, const Entry& entry, bool explain = false) const {
+    return StatusIn(lane, sources_, entry, explain);
+  }
 
  private:
   base::Task<> Survey();
@@ -52,6 +57,7 @@ class Surveyor {
 
   const Fleet& fleet_;
   const Lanes& lanes_;
+  const Sources& sources_;
   CensusPtr latest_;
   base::Instant next_allowed_;
   base::Task<> survey_;

@@ -240,6 +240,7 @@ Controller::~Controller() = default;
 
 const Fleet& Controller::GetFleet() const { return state_->GetFleet(); }
 const Conductor& Controller::GetConductor() const { return state_->GetConductor(); }
+const Sources& Controller::GetSources() const { return state_->GetSources(); }
 const Lanes& Controller::GetLanes() const { return state_->GetLanes(); }
 
 std::vector<Member> Controller::ListMembers() const { return state_->ListMembers(); }

@@ -10,6 +10,7 @@
 namespace kubefed::sync {
 
 class Conductor;
+class Sources;
 
 struct CopyReport {
   std::string cluster;
@@ -38,6 +39,7 @@ class Controller {
   // For what reports on the fleet.
   [[nodiscard]] const Fleet& GetFleet() const;
   [[nodiscard]] const Lanes& GetLanes() const;
+  [[nodiscard]] const Sources& GetSources() const;
   [[nodiscard]] const Conductor& GetConductor() const;
 
  private:

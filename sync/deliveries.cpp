@@ -82,17 +82,6 @@ void CountReplicas(const Entry& entry, const Lane& lane, api::MemberSummary& sum
   }
 }
 
-Problem StatusIn(const Lane& lane, const Sources& sources, const Entry& entry, bool explain) {
-  const api::Cluster& cluster = lane.Cluster();
-  const bool is_source = entry.directives.source == cluster.name;
-  Problem status = is_source ? sources.StatusOf(entry.key) : Problem();
-  const bool waits = !is_source && entry.directives.awaits_source &&
-                     Place(entry.GetBounds(), cluster, &status.reason) == Verdict::kUndecided;
-  if (!is_source && !waits) return lane.StatusOf(entry, explain);
-  if (cluster.paused) status.state = CopyState::kPaused;
-  return status;
-}
-
 // Adds up the answer, an object at a time.
 class Survey {
  public:
@@ -164,6 +153,17 @@ class Survey {
 };
 
 }  // namespace
+
+Problem StatusIn(const Lane& lane, const Sources& sources, const Entry& entry, bool explain) {
+  const api::Cluster& cluster = lane.Cluster();
+  const bool is_source = entry.directives.source == cluster.name;
+  Problem status = is_source ? sources.StatusOf(entry.key) : Problem();
+  const bool waits = !is_source && entry.directives.awaits_source &&
+                     Place(entry.GetBounds(), cluster, &status.reason) == Verdict::kUndecided;
+  if (!is_source && !waits) return lane.StatusOf(entry, explain);
+  if (cluster.paused) status.state = CopyState::kPaused;
+  return status;
+}
 
 api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status) {
   api::CopyStatus copy{

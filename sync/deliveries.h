@@ -5,6 +5,9 @@
 
 namespace kubefed::sync {
 
+// As Lane::StatusOf, but it also knows of an object's source.
+[[nodiscard]] Problem StatusIn(const Lane& lane, const Sources& sources, const Entry& entry, bool explain);
+
 // One copy, with its share and wave.
 [[nodiscard]] api::CopyStatus Describe(const Entry& entry, const Lane& lane, Problem status);
 

@@ -117,15 +117,15 @@ std::string KindOf(const Fleet& fleet, const EntryPtr& entry) {
   return kind ? kind->name : "";
 }
 
-api::GridRow ShowRow(const Fleet& fleet, const Lanes& lanes, const Census& census, const GridRanking& ranking,
-                     const Census::Row& row, std::span<const Column> columns) {
+api::GridRow ShowRow(const Fleet& fleet, const Lanes& lanes, const Surveyor& surveyor, const Census& census,
+                     const GridRanking& ranking, const Census::Row& row, std::span<const Column> columns) {
   const EntryPtr entry = fleet.catalog.Find(row.key);
   api::GridRow shown{.resource = row.key.resource,
                      .kind = KindOf(fleet, entry),
                      .namespace_ = row.key.ns,
                      .name = row.key.name};
   for (const Column& column : columns)
-    shown.cells.push_back(entry ? column.lane->StatusOf(*entry, false).state : CopyState::kNotSelected);
+    shown.cells.push_back(entry ? surveyor.StatusOf(*column.lane, *entry).state : CopyState::kNotSelected);
   Tally tally;
   Rank gravest = kFine;
   auto worst = lanes.end();
@@ -138,7 +138,7 @@ api::GridRow ShowRow(const Fleet& fleet, const Lanes& lanes, const Census& censu
   }
   shown.copies = tally.Named();
   if (entry && worst != lanes.end()) {
-    Problem problem = worst->second.StatusOf(*entry, true);
+    Problem problem = surveyor.StatusOf(worst->second, *entry, true);
     if (RankOf(problem.state) != kFine)
       shown.worst = api::CopyStatus{
           .cluster = worst->first, .state = problem.state, .reason = std::move(problem.reason)};
@@ -210,7 +210,7 @@ base::Task<api::Grid> ShowGrid(const Fleet& fleet, const Lanes& lanes, Surveyor&
   for (const Column& column : column_span.Of(columns))
     grid.columns.push_back(ShowColumn(fleet.catalog, column, inquiry));
   for (const Census::Row* row : row_span.Of(rows))
-    grid.rows.push_back(ShowRow(fleet, lanes, *census, ranking, *row, column_span.Of(columns)));
+    grid.rows.push_back(ShowRow(fleet, lanes, surveyor, *census, ranking, *row, column_span.Of(columns)));
   co_return grid;
 }
 

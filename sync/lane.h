@@ -61,7 +61,7 @@ class Lane final : Feed::Sink {
 
   // lane_status.cpp
   [[nodiscard]] Health GetHealth() const;
-  // Whether every entry that is not among the Holdings is NotSelected, unless it needs orders.
+  // Whether every copy that is wanted there is among the Holdings.
   [[nodiscard]] bool HoldingsAreWhole() const;
   // By resource, of those that it watches. Only while it is up.
   [[nodiscard]] api::StringMap ServedVersions() const;

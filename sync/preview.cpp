@@ -165,8 +165,12 @@ class Previewer {
     const Entry& entry = *subject.entry;
     const bool visible = inquiry_.may_get(entry.key);
     bool selected = false;
+    std::string undecided;
     const auto consider = [&](const api::Cluster& cluster) {
-      selected = selected || Place(entry.GetBounds(), cluster) == Verdict::kSelected;
+      const Verdict verdict = Place(entry.GetBounds(), cluster);
+      selected = selected || verdict == Verdict::kSelected;
+      if (verdict == Verdict::kUndecided && cluster.name != entry.directives.source)
+        (void)Place(entry.GetBounds(), cluster, &undecided);
       const std::optional<PlanAction> action = subject.written || scenario_.BearsOn(entry, cluster)
                                                    ? Expect(subject.entry, cluster)
                                                    : std::nullopt;
@@ -187,7 +191,8 @@ class Previewer {
       co_await pacer_.Breathe();
     }
     if (subject.written && !selected && !IsHubOnly(entry.GetBounds()))
-      Warn(entry.key, "it selects no cluster");
+      Warn(entry.key,
+           undecided.empty() ? "it selects no cluster" : "its copies cannot be planned: " + undecided);
     if (visible && !entry.shortfall.empty()) Warn(entry.key, entry.shortfall);
   }
 
@@ -198,8 +203,9 @@ class Previewer {
     const EntryPtr real = fleet_.catalog.Find(entry->key);
     if (const Copy* known = lane && real ? lane->Holdings().Find(real->id) : nullptr)
       copy.observed = known->observed;
-    // A member that has been away since the hub started may well hold what it was to have.
-    if (!copy.observed && lane && real && !lane->IsUp() && lane->Holdings().WishFor(*real) == Wish::kWanted)
+    // A member that has not been listed since the hub started may well hold what it was to have.
+    if (!copy.observed && lane && real && !lane->HoldingsAreWhole() &&
+        lane->Holdings().WishFor(*real) == Wish::kWanted)
       copy.observed = Observed{.mark = Mark{.source_uid = real->object->uid}};
     const std::optional<PlanAction> action = ActionOf(ledger.Next(copy), entry->key);
     return action && scenario_.IsAbandoned(cluster.name) ? PlanAction::kKeep : action;

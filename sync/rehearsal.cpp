@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr base::Duration kPatience = 15s;
+constexpr int kMostAttempts = 4;
 
 // Keeps what one Visit sent and got.
 class Recorder final : public client::Transport {
@@ -116,6 +117,20 @@ base::Task<client::Response> Excursion::Send(client::Request request) {
 
 base::Task<Rehearsal> Excursion::Rehearse(Catalog& catalog, Renderer& renderer, const api::Cluster& cluster,
                                           EntryPtr entry) {
+  for (int attempts = 1;; ++attempts) {
+    Rehearsal rehearsal = co_await Attempt(catalog, renderer, cluster, entry);
+    // A controller has written the copy's status since we read it, most likely.
+    const bool raced = rehearsal.failure && rehearsal.failure->code == 409;
+    if (!raced || !entry->object) co_return rehearsal;
+    if (attempts < kMostAttempts) continue;
+    rehearsal.writes = false;
+    rehearsal.failure = api::Failure(0, "", "it keeps changing in the member").status;
+    co_return rehearsal;
+  }
+}
+
+base::Task<Rehearsal> Excursion::Attempt(Catalog& catalog, Renderer& renderer, const api::Cluster& cluster,
+                                         const EntryPtr& entry) {
   Ledger ledger(fleet_.federation, catalog, renderer, cluster);
   SupposePresent(ledger, entry->ns);
   SupposePresent(ledger, entry->needs);

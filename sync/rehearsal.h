@@ -38,6 +38,9 @@ class Excursion final : public client::Transport {
                                  EntryPtr entry);
 
  private:
+  base::Task<Rehearsal> Attempt(Catalog& catalog, Renderer& renderer, const api::Cluster& cluster,
+                                const EntryPtr& entry);
+
   const Fleet& fleet_;
   base::Instant deadline_;
   std::string obstacle_;

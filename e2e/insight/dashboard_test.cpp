@@ -106,6 +106,20 @@ TEST_F(Dashboard, ShowsProblemsFirstFollowsChangesAndWorksByKeyboard) {
   Await("#failure", ElementsAre(HasSubstr("has stopped")));
 }
 
+TEST_F(Dashboard, ShowsSharesAndWaves) {
+  JoinMembers({"region=eu", "region=us"});
+  // With no controllers in the members, the first wave never ends.
+  fed.Apply(Deployment(9, "web:1", R"(federation.kubernetes.io/rollout: '{"waves": ["region=us"]}',
+    federation.kubernetes.io/deployment-preferences: '{"clusters": {"oslo": {"weight": 1}, "paris": {"weight": 2}}}')"));
+  Open();
+  Await("#table .copies", ElementsAre(HasSubstr("1 pending1 progressing")));
+  Page().Click(kNames);
+  Await("#detail .waves li", ElementsAre(AllOf(HasSubstr("Wave 1"), HasSubstr("paris")),
+                                         AllOf(HasSubstr("Wave 2"), HasSubstr("oslo"))));
+  // A cluster has no share until its wave comes.
+  Await("#detail .share", ElementsAre("–", "6"));
+}
+
 TEST_F(Dashboard, NamesAndMessagesStayText) {
   Member& member = *SharedMembers(1)[0];
   FaultProxy proxy(member.Endpoint());

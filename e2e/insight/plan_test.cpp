@@ -171,6 +171,18 @@ TEST_F(Plan, AMembersValidationAndPoliciesAnswer) {
                     ContainsRegex("web +oslo +REFUSED: [^\n]*image: Required value")));
 }
 
+TEST_F(Plan, ACopyThatChangesMeanwhileIsNoRefusal) {
+  FaultProxy proxy(SharedMembers(1)[0]->Endpoint());
+  fed.Join("oslo", proxy.Endpoint());
+  Deliver(ConfigMap("busy") + ConfigMap("restless"));
+  proxy.SetRule([raced = false](const ProxiedRequest& request) mutable {
+    const bool races = request.IsWrite() && (request.Mentions("restless") || !std::exchange(raced, true));
+    return races ? Fault{.action = Fault::Action::kAnswer, .code = 409} : Fault();
+  });
+  EXPECT_THAT(Steps({"-f", "-"}, ConfigMap("busy", "a: c") + ConfigMap("restless", "a: c")),
+              ElementsAre("Update busy oslo", "Update restless oslo unchecked"));
+}
+
 TEST_F(Plan, AnAdoptionIsJudgedAsItWouldBeMade) {
   members = JoinMembers({""});
   std::string own = Deployment(1, "web:1");

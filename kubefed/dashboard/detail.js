@@ -49,12 +49,12 @@ function copyTable(copies, all) {
   if (!copies.length) return note('No cluster is selected.');
   const divided = copies.some(copy => 'replicas' in copy);
   const total = copies.reduce((sum, copy) => sum + (copy.replicas ?? 0), 0);
-  const share = ({cluster, replicas = 0}) => element('td', {class: 'share'},
-    element('meter', {value: replicas, max: total || 1, 'aria-label': `Share of ${cluster}`}), number(replicas));
+  const share = ({cluster, replicas}) => element('td', {class: 'share'}, replicas === undefined ? '–' :
+    [element('meter', {value: replicas, max: total || 1, 'aria-label': `Share of ${cluster}`}), number(replicas)]);
   const rows = copies.slice(0, all ? Infinity : MOST_COPIES).map(copy => [
     element('tr', {}, element('th', {scope: 'row'}, copy.cluster), element('td', {}, stateBadge(copy.state)), divided && share(copy)),
     copy.reason && element('tr', {class: 'why'}, element('td', {colspan: divided ? 3 : 2}, note(copy.reason)))]);
-  return [table({}, ['Cluster', 'State', divided && `Share of ${number(total)}`], rows),
+  return [table({}, ['Cluster', 'State', divided && 'Replicas'], rows),
           rows.length < copies.length &&
             element('a', {href: linkTo({all: 'true'}), 'data-focus': 'all'}, `Show all ${counted(copies.length, 'copy', 'copies')}`)];
 }
