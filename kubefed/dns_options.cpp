@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
 
-#include "federation/base/files.h"
+#include "kubefed/etcd_setup.h"
 #include "sync/dns/names.h"
 
 namespace kubefed::cli {
@@ -29,9 +29,7 @@ int TtlSeconds(base::Duration ttl) {
 }
 
 void TakePem(const std::string& file, std::string& pem) {
-  if (file.empty()) return;
-  pem = base::ReadFile(file);
-  Require(pem.find("-----BEGIN ") != std::string::npos, file + " is not a PEM file");
+  if (!file.empty()) pem = ReadPemFile(file);
 }
 
 void TakeEtcdFlags(const DnsOptions& options, dns::Settings& settings) {
@@ -42,10 +40,8 @@ void TakeEtcdFlags(const DnsOptions& options, dns::Settings& settings) {
   TakePem(options.etcd_key_file, settings.etcd_key);
 
   Require(!settings.etcd_servers.empty(), "--dns-provider coredns needs --dns-etcd-servers");
-  for (const std::string& server : settings.etcd_servers) {
-    Require(server.starts_with("https://") || server.starts_with("http://"),
-            fmt::format(R"(--dns-etcd-servers takes https:// or http:// URLs, not "{}")", server));
-  }
+  for (const std::string& server : settings.etcd_servers)
+    CheckEtcdServer(server, !options.etcd_authority_file.empty() || !options.etcd_certificate_file.empty());
   Require(settings.etcd_path.starts_with('/') && !settings.etcd_path.ends_with('/'),
           "--dns-etcd-path must start with a slash, and not end with one");
   Require(settings.etcd_certificate.empty() == settings.etcd_key.empty(),

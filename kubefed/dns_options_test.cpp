@@ -30,7 +30,7 @@ TEST(DnsFlags, RefuseWhatCouldNotWork) {
       {{.provider = "external-dns", .zone = "example.com", .etcd_servers = kEtcd},
        "are for --dns-provider coredns"},
       {{.provider = "coredns", .zone = "example.com"}, "needs --dns-etcd-servers"},
-      {{.provider = "coredns", .zone = "example.com", .etcd_servers = {"etcd:2379"}}, "URLs"},
+      {{.provider = "coredns", .zone = "example.com", .etcd_servers = {"etcd:2379"}}, "not a URL"},
       {{.provider = "coredns", .zone = "example.com", .etcd_servers = kEtcd, .etcd_path = "/"}, "slash"},
       {{.provider = "coredns", .zone = "example.com", .etcd_servers = kEtcd, .etcd_key_file = "/dev/null"},
        "not a PEM file"},

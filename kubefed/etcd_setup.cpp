@@ -14,18 +14,6 @@ namespace {
 // It is part of every request, beside an object that may nearly fill one.
 constexpr size_t kLongestPrefix = 128;
 
-void CheckServer(const std::string& server, bool has_certificates) {
-  const auto url = boost::urls::parse_absolute_uri(server);
-  const bool secure = url && url->scheme() == "https";
-  // The text is not quoted: it may hold a password.
-  if (url && url->has_userinfo())
-    throw std::runtime_error("--etcd-servers takes no user or password; use --etcd-certfile");
-  if (!url || url->encoded_host().empty() || (!secure && url->scheme() != "http"))
-    throw std::runtime_error(fmt::format("\"{}\" is not a URL like https://etcd-1.example.com:2379", server));
-  if (!secure && has_certificates)
-    throw std::runtime_error(fmt::format("{} would not use etcd's certificates; write https://", server));
-}
-
 std::string CheckedPrefix(std::string prefix) {
   if (!prefix.ends_with('/')) prefix += '/';
   const bool plain = std::ranges::all_of(prefix, [](char letter) { return letter > ' ' && letter <= '~'; });
@@ -37,13 +25,28 @@ std::string CheckedPrefix(std::string prefix) {
 }
 
 void TakeFile(Identity& identity, std::string_view name, const std::string& path) {
-  if (path.empty()) return;
-  const std::string content = base::ReadFile(path);
-  if (content.find("-----BEGIN ") == std::string::npos) throw std::runtime_error(path + " is not a PEM file");
-  identity.files[std::string(name)] = content;
+  if (!path.empty()) identity.files[std::string(name)] = ReadPemFile(path);
 }
 
 }  // namespace
+
+void CheckEtcdServer(const std::string& server, bool has_certificates) {
+  const auto url = boost::urls::parse_absolute_uri(server);
+  const bool secure = url && url->scheme() == "https";
+  // The text is not quoted: it may hold a password.
+  if (url && url->has_userinfo())
+    throw std::runtime_error("an etcd URL takes no user or password; use a client certificate");
+  if (!url || url->encoded_host().empty() || (!secure && url->scheme() != "http"))
+    throw std::runtime_error(fmt::format("\"{}\" is not a URL like https://etcd-1.example.com:2379", server));
+  if (!secure && has_certificates)
+    throw std::runtime_error(fmt::format("{} would not use etcd's certificates; write https://", server));
+}
+
+std::string ReadPemFile(const std::string& path) {
+  std::string content = base::ReadFile(path);
+  if (content.find("-----BEGIN ") == std::string::npos) throw std::runtime_error(path + " is not a PEM file");
+  return content;
+}
 
 std::vector<Option> EtcdFlags(EtcdOptions& options) {
   return {
@@ -67,7 +70,7 @@ Identity WithEtcdFlags(Identity identity, const EtcdOptions& options) {
   if (options.certificate_file.empty() != options.key_file.empty())
     throw std::runtime_error("--etcd-certfile and --etcd-keyfile go together");
   for (const std::string& server : config.etcd_servers)
-    CheckServer(server, !options.authority_file.empty() || !options.certificate_file.empty());
+    CheckEtcdServer(server, !options.authority_file.empty() || !options.certificate_file.empty());
   if (!options.prefix.empty()) config.etcd_prefix = CheckedPrefix(options.prefix);
   if (config.etcd_prefix.empty()) config.etcd_prefix = fmt::format("/kubefed/{}/", config.name);
   identity.SetConfig(config);

@@ -19,6 +19,10 @@ struct EtcdOptions {
 };
 [[nodiscard]] std::vector<Option> EtcdFlags(EtcdOptions& options);
 
+// For the flags of any etcd. Both throw if it could not work.
+void CheckEtcdServer(const std::string& server, bool has_certificates);
+[[nodiscard]] std::string ReadPemFile(const std::string& path);
+
 // Checks the flags, and records them and the content of their files. What they don't mention stays.
 [[nodiscard]] Identity WithEtcdFlags(Identity identity, const EtcdOptions& options);
 // Throws if settings that were `recorded` lead to another store than `wanted` does.

@@ -87,6 +87,17 @@ TEST_F(CoreDns, ASiteFollowsADeployAnOutageAReturnAndADelete) {
   });
 }
 
+TEST_F(CoreDns, AMemberThatFallsSilentIsWithdrawnWithinTwoProbes) {
+  TurnOnDns(dns);
+  const auto members = JoinMembers({"", ""});
+  fed.Apply(Ingress("web", kShop));
+  Serve(members, IngressPath("web"));
+  dns.Await(kShop, kBoth);
+  members[0]->Freeze();
+  // Await gives up after 30 s, and two probes with their waits take up to 37.
+  dns.Await(kShop, "192.0.2.2");
+}
+
 TEST_F(CoreDns, AServiceFallsBackFromZoneToRegionToGlobal) {
   TurnOnDns(dns);
   const auto members = SharedMembers(3);
