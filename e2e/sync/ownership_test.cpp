@@ -93,6 +93,26 @@ TEST_F(Ownership, PutsBackALabelThatSomeoneRemoved) {
   EXPECT_EQ(Uid(oslo, path), uid);
 }
 
+TEST_F(Ownership, ATeamsBindingNeverGrantsTheMembersOwnRole) {
+  Member& oslo = *JoinMembers({""})[0];
+  const std::string binding = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings/grab";
+  fed.Kubectl({"--context", "oslo", "create", "role", "operator", "--verb=*", "--resource=*.*"});
+  const std::string kubeconfig =
+      fed.Write("team", fed.Kubefed({"credentials", "team", "--role", "admin", "-n", "default"}));
+  const auto as_team = [&](Arguments arguments) {
+    arguments.insert(arguments.begin(), {"--kubeconfig", kubeconfig});
+    fed.Kubectl(std::move(arguments));
+  };
+  as_team({"create", "role", "operator", "--verb=get", "--resource=pods"});
+  as_team({"create", "rolebinding", "grab", "--role=operator", "--user=team"});
+  as_team({"delete", "role", "operator"});
+  Consistently("the binding is held", [&] { return !oslo.Api().Has(binding); });
+
+  fed.Kubectl({"--context", "oslo", "delete", "role", "operator"});
+  as_team({"create", "role", "operator", "--verb=get", "--resource=pods"});
+  Eventually("it follows our own role", [&] { return oslo.Api().Has(binding); });
+}
+
 TEST_F(Ownership, HoldsWhatIsNewerThanARestoredBackup) {
   Member& oslo = *JoinMembers({""})[0];
   fed.Apply(ConfigMap("site", "old"));
