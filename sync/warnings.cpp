@@ -60,7 +60,7 @@ base::Task<> Warnings::Run() {
       if (warning.unwritten == 0 || now < warning.due || running_.Running() > kMostWritesAtOnce) continue;
       running_.Spawn(Write(key, warning));
       warning.unwritten = 0;
-      warning.due = now + scheduler_.Backoff(++warning.writes, 1s, 10min);
+      warning.due = now + std::min<base::Duration>(1s * (1 << std::min(warning.writes++, 10)), 10min);
     }
     co_await scheduler_.Sleep(500ms);
   }
