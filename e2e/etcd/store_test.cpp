@@ -212,7 +212,7 @@ TEST_F(OnEtcd, EntriesKeepTheirRevisionsThroughSqliteAndBack) {
   const Revision kept = before.at("key1").second;
   for (const Revision wrong : {Revision{0}, kept + 1, kept * 10, last + 1})
     EXPECT_FALSE(Commit({.expect = {{"key1", wrong}}, .writes = {{"key1", "2"}}})) << wrong;
-  EXPECT_EQ(Commit({.expect = {{"key1", kept}}, .writes = {{"key1", "2"}}}), last + 1);
+  EXPECT_GT(Commit({.expect = {{"key1", kept}}, .writes = {{"key1", "2"}}}), last);
   EXPECT_FALSE(Commit({.expect = {{"key1", kept}}, .writes = {{"key1", "3"}}}));
 }
 

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "federation/store/store_fixture.h"
 
 // These run on every kind of store: store_test.cpp names those that need no server, and e2e/etcd the rest.
@@ -17,10 +19,12 @@ base::Task<> StoreContract::Increment(int times) {
 }
 
 TEST_P(StoreContract, GivesATransactionOneRevision) {
-  EXPECT_EQ(Commit({.writes = {{"a", "1"}, {"b", "2"}}}), 2);
-  EXPECT_EQ(Commit({.writes = {{"a", std::nullopt}, {"c", "3"}}}), 3);
-  EXPECT_EQ(contents, (Contents{{"b", {"2", 2}}, {"c", {"3", 3}}}));
-  EXPECT_THAT(watched, ElementsAre(2, 3));
+  const Revision first = Commit({.writes = {{"a", "1"}, {"b", "2"}}}).value();
+  const Revision second = Commit({.writes = {{"a", std::nullopt}, {"c", "3"}}}).value();
+  EXPECT_GT(first, 1);
+  EXPECT_GT(second, first);
+  EXPECT_EQ(contents, (Contents{{"b", {"2", first}}, {"c", {"3", second}}}));
+  EXPECT_THAT(watched, ElementsAre(first, second));
 }
 
 TEST_P(StoreContract, WritesNothingIfAnyExpectationFails) {
@@ -39,12 +43,12 @@ TEST_P(StoreContract, KeepsItsRevisionWhenTheNewestEntryGoes) {
 }
 
 TEST_P(StoreContract, KeepsAnyBytes) {
-  const Contents written{{"", {"no name", 2}},
-                         {"empty", {"", 3}},
-                         {"large", {std::string(size_t{1528} * 1024, 'x'), 4}},
-                         {"nul\0a"s, {"\0\xff"s, 5}},
-                         {"nul\0b"s, {"'); --", 6}}};
-  for (const auto& [key, entry] : written) Put(key, entry.first);
+  Contents written{{"", {"no name", 0}},
+                   {"empty", {"", 0}},
+                   {"large", {std::string(size_t{1528} * 1024, 'x'), 0}},
+                   {"nul\0a"s, {"\0\xff"s, 0}},
+                   {"nul\0b"s, {"'); --", 0}}};
+  for (auto& [key, entry] : written) entry.second = Put(key, entry.first);
   Open();
   EXPECT_TRUE(contents == written);
 }
@@ -57,12 +61,42 @@ TEST_P(StoreContract, LosesNoUpdateAmongRivals) {
   EXPECT_EQ(contents.at("count").first.size(), 40);
 }
 
+TEST_P(StoreContract, GivesEachOfManyWritersItsOwnRevisionAndAnswer) {
+  Put("taken", "");
+  Contents model = contents;
+  // The second round expects what the first wrote.
+  for (const std::string value : {"1", "2"}) {
+    std::vector<std::pair<std::string, base::Task<std::optional<Revision>>>> commits;
+    for (int i = 0; i < 200; ++i) {
+      const std::string key = i % 70 == 5 ? "taken" : std::to_string(i % 190);
+      const Revision expected = key == "taken" || value == "1" ? 0 : model[key].second;
+      commits.emplace_back(key, store->Commit({.expect = {{key, expected}}, .writes = {{key, value}}}));
+    }
+    watched.clear();
+    std::set<Revision> revisions;
+    for (auto& [key, commit] : commits) {
+      const std::optional<Revision> revision = loop.Run(std::move(commit));
+      if (!revision) continue;
+      EXPECT_NE(std::exchange(model[key], {value, *revision}).first, value) << key << " has two winners";
+      revisions.insert(*revision);
+    }
+    EXPECT_EQ(revisions.size(), 188);
+    EXPECT_THAT(watched, testing::ElementsAreArray(revisions));
+    EXPECT_EQ(contents, model);
+    EXPECT_EQ(Open(), *revisions.rbegin());
+    EXPECT_EQ(contents, model);
+  }
+}
+
 TEST_P(StoreContract, KeepsTheOrderOfPlainWritesToOneKey) {
   std::vector<base::Task<std::optional<Revision>>> commits(50);
   for (size_t i = 0; i < commits.size(); ++i)
     commits[i] = store->Commit({.writes = {{"a", std::to_string(i)}}});
   Revision revision = 1;
-  for (auto& commit : commits) EXPECT_EQ(loop.Run(std::move(commit)), ++revision);
+  for (auto& commit : commits) {
+    const Revision next = loop.Run(std::move(commit)).value();
+    EXPECT_GT(next, std::exchange(revision, next));
+  }
   EXPECT_EQ(contents, (Contents{{"a", {"49", revision}}}));
 }
 

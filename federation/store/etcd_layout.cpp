@@ -46,7 +46,9 @@ Entry EtcdManifest::Decode(const EtcdKeys& keys, client::EtcdEntry entry) const 
   if (entry.value) {
     const size_t colon = entry.value->find(':');
     if (colon == std::string::npos) throw Damaged(entry.key);
-    std::from_chars(entry.value->data(), entry.value->data() + colon, revision);
+    Revision mark = 0;
+    std::from_chars(entry.value->data(), entry.value->data() + colon, mark);
+    revision = mark > 0 ? mark : revision + mark;
     entry.value->erase(0, colon + 1);
   }
   return {.key = entry.key.substr(keys.data.size()), .value = std::move(entry.value), .revision = revision};
@@ -55,7 +57,7 @@ Entry EtcdManifest::Decode(const EtcdKeys& keys, client::EtcdEntry entry) const 
 client::EtcdCondition EtcdManifest::Encode(const EtcdKeys& keys, const Expectation& expected) const {
   client::EtcdCondition condition = {.key = keys.data + expected.key};
   if (expected.revision > first) {
-    condition.revision = written_at + (expected.revision - first);
+    condition.revision = written_at + ((expected.revision - first - 1) / kRevisionsPerEtcdRevision) + 1;
   } else if (expected.revision != 0) {
     condition.value_prefix = RevisionMark(expected.revision);
   }

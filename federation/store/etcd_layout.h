@@ -31,15 +31,19 @@ struct EtcdKeys {
   std::string leader;
 };
 
+// Room for a batch of writes, which etcd makes at one revision, to have one each.
+inline constexpr Revision kRevisionsPerEtcdRevision = 32;
+
 // A store's revisions go on from `first`, in step with etcd's. Entries that were brought from another store
-// are no newer than that, and carry their revision in front of their value.
+// are no newer than that, and carry their revision in front of their value. Those of a batch carry how far
+// theirs is below that of the whole.
 struct EtcdManifest {
   // Throws if it is damaged or of another format.
   [[nodiscard]] static EtcdManifest Parse(const client::EtcdEntry& entry);
   [[nodiscard]] std::string Serialize() const;
 
   [[nodiscard]] Revision RevisionAt(int64_t etcd_revision) const {
-    return first + (etcd_revision - written_at);
+    return first + ((etcd_revision - written_at) * kRevisionsPerEtcdRevision);
   }
   // Of an entry under `data`.
   [[nodiscard]] Entry Decode(const EtcdKeys& keys, client::EtcdEntry entry) const;
@@ -50,7 +54,7 @@ struct EtcdManifest {
   int64_t written_at = 0;  // etcd's revision of the manifest itself.
 };
 
-// An entry with a revision keeps it. One without gets that of its transaction.
+// A revision above zero is the entry's own. Any other is added to that of its transaction.
 [[nodiscard]] client::EtcdWrite EncodeEntry(const EtcdKeys& keys, const std::string& key,
                                             const std::optional<std::string>& value, Revision revision = 0);
 

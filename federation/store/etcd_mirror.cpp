@@ -120,13 +120,29 @@ void EtcdMirror::Take(std::vector<client::EtcdEntry> events) {
       seen_ = epoch_ = event.revision;
     } else if (event.key == keys_.head) {
       seen_ = head_ = event.revision;
-      watcher_(manifest_.RevisionAt(head_), std::exchange(gathered_, {}));
+      Publish(manifest_.RevisionAt(head_));
       on_head_(event.value.value_or(""), manifest_.RevisionAt(head_));
     }
   }
   if (!gathered_.empty()) throw std::runtime_error("another program wrote to " + keys_.data + " in etcd");
   while (!reaching_.empty() && reaching_.begin()->first <= seen_)
     reaching_.extract(reaching_.begin()).mapped()(true);
+}
+
+void EtcdMirror::Publish(Revision revision) {
+  std::vector<Entry> last;
+  for (Entry& entry : std::exchange(gathered_, {})) {
+    if (entry.revision == revision) {
+      last.push_back(std::move(entry));
+      continue;
+    }
+    // An earlier write of a batch.
+    const Revision own = entry.revision;
+    std::vector<Entry> alone;
+    alone.push_back(std::move(entry));
+    watcher_(own, std::move(alone));
+  }
+  watcher_(revision, std::move(last));
 }
 
 // One look at etcd serves all who asked before it began. With nobody asking, it finds out about outages.

@@ -37,6 +37,7 @@ class EtcdMirror {
   base::Task<> Follow();
   base::Task<> WatchOnce();
   void Take(std::vector<client::EtcdEntry> events);
+  void Publish(Revision revision);
   base::Task<> KeepProbing();
   base::Task<> Probe();
   base::Task<client::EtcdPage> ReadHead();

@@ -77,6 +77,10 @@ base::Task<Revision> EtcdStore::Open(std::function<void(Entry)> load, Watcher wa
 }
 
 base::Task<std::optional<Revision>> EtcdStore::Commit(Transaction transaction) {
+  return batcher_.Commit(std::move(transaction));
+}
+
+base::Task<std::optional<Revision>> EtcdStore::CommitNow(Transaction transaction) {
   std::optional<Turn> turn;
   if (transaction.expect.empty() && transaction.writes.size() == 1) {
     turn.emplace(*this, transaction.writes.front().key);
@@ -116,7 +120,7 @@ client::EtcdTransaction EtcdStore::Encode(const Transaction& transaction, const 
   for (const Expectation& expected : transaction.expect)
     encoded.conditions.push_back(mirror_->Manifest().Encode(keys_, expected));
   for (const Entry& entry : transaction.writes)
-    encoded.writes.push_back(EncodeEntry(keys_, entry.key, entry.value));
+    encoded.writes.push_back(EncodeEntry(keys_, entry.key, entry.value, entry.revision));
   encoded.writes.push_back({keys_.head, name});
   return encoded;
 }

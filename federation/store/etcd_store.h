@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 
+#include "federation/store/etcd_batcher.h"
 #include "federation/store/etcd_mirror.h"
 
 namespace kubefed::store {
@@ -32,6 +33,7 @@ class EtcdStore final : public Store {
   // Where the revision of a transaction is noted if the watch shows it, by the transaction's name.
   using Sightings = std::map<std::string, std::optional<Revision>>;
 
+  base::Task<std::optional<Revision>> CommitNow(Transaction transaction);
   [[nodiscard]] client::EtcdTransaction Encode(const Transaction& transaction, const std::string& name) const;
   base::Task<std::optional<client::EtcdOutcome>> Send(client::EtcdTransaction transaction,
                                                       base::Duration timeout);
@@ -53,6 +55,7 @@ class EtcdStore final : public Store {
   std::map<std::string, std::list<base::Signal>> turns_;
   std::optional<EtcdMirror> mirror_;
   base::Task<> compacting_;
+  EtcdBatcher batcher_{scheduler_, std::bind_front(&EtcdStore::CommitNow, this)};
 };
 
 }  // namespace kubefed::store
