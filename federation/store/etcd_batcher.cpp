@@ -69,9 +69,13 @@ std::vector<EtcdBatcher::Waiter> EtcdBatcher::TakeBatch() {
 
 base::Task<> EtcdBatcher::SendBatch(std::vector<Waiter> batch) {
   Transaction all;
+  // Creates in one namespace all expect it.
+  std::set<std::pair<std::string_view, Revision>> expected;
   const Revision first_offset = 1 - std::ssize(batch);
   for (Revision offset = first_offset; const Waiter& waiter : batch) {
-    std::ranges::copy(waiter.transaction->expect, std::back_inserter(all.expect));
+    for (const Expectation& one : waiter.transaction->expect) {
+      if (expected.emplace(one.key, one.revision).second) all.expect.push_back(one);
+    }
     all.writes.emplace_back(waiter.transaction->writes.front()).revision = offset++;
   }
   Verdict verdict;
