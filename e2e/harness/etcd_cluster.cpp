@@ -65,6 +65,7 @@ Arguments EtcdCluster::Flags() const {
 
 void EtcdCluster::Start(size_t node) {
   std::vector<std::string> peers;
+  peers.reserve(nodes_.size());
   for (const Node& peer : nodes_) peers.push_back(fmt::format("n{}={}", peers.size(), peer.peer_url));
   Arguments command = {"etcd",
                        fmt::format("--name=n{}", node),
