@@ -90,8 +90,9 @@ std::vector<Column> OrderColumns(const Census& census, const Lanes& lanes, const
       columns.push_back({&lane->second, &ranking.OfCluster(i), lane->second.GetHealth()});
   }
   // Copies under way do not move a column: the page would never stand still.
-  std::ranges::stable_sort(columns, {}, [](const Column& column) {
-    return std::pair(column.Ready(), RankOf(*column.tally) != kProblem);
+  std::ranges::sort(columns, {}, [](const Column& column) {
+    return std::tuple(column.Ready(), RankOf(*column.tally) != kProblem,
+                      std::string_view(column.lane->Cluster().name));
   });
   return columns;
 }

@@ -54,6 +54,9 @@ TEST_F(TwoReplicas, AFollowerAnswersAsTheLeaderDoes) {
   replicas.fed.Kubefed({"--context", "follower", "status", "--wait"});
   EXPECT_EQ(replicas.fed.Kubefed({"--context", "follower", "status", "configmap/map-1"}),
             replicas.fed.Kubefed({"status", "configmap/map-1"}));
+  EXPECT_THAT(
+      replicas.fed.Try({"kubefed", "--context", "follower", "plan", "relabel", "oslo", "region=us"}).out,
+      HasSubstr("30 to delete"));
 
   const auto refusal = [&](const Arguments& command) { return replicas.fed.Try(command).err; };
   EXPECT_THAT(refusal({"kubectl", "--context=follower", "annotate", "configmap/map-1",

@@ -8,7 +8,7 @@ const REFRESH_MS = 2000;
 const TYPING_MS = 150;
 const ROWS = 50;
 const COLUMN_PIXELS = 34;
-const LABEL_PIXELS = 440;
+const LABEL_PIXELS = 480;
 
 const page = Object.fromEntries([...document.querySelectorAll('[id]')].map(node => [node.id, node]));
 const fields = page.filters.elements;
@@ -16,6 +16,7 @@ let frozen = false;
 let timer;
 let asking = new AbortController();
 let opened;
+let shownQuestion;
 
 function questionFor(address) {
   const {search, resource, namespace, clusters, problems} = address;
@@ -48,6 +49,8 @@ function showFleet(grid, address, question) {
   offer(fields.namespace, grid.namespaces, address.namespace);
   fill(page.summary, summary(grid));
   fill(page.table, address.view === 'clusters' ? clusterTable(grid) : objectTable(grid, address));
+  if (JSON.stringify(question) !== shownQuestion) page.table.scrollTop = 0;
+  shownQuestion = JSON.stringify(question);
   fill(page.pages, pager('Objects', 'offset', question.offset, question.limit, grid.objects),
        pager('Clusters', 'clusterOffset', question.clusterOffset, question.clusterLimit, grid.clusters));
   const lag = grid.ageSeconds > 5 ? `, counts ${grid.ageSeconds} s older` : '';
