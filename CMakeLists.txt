@@ -18,6 +18,11 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
+# glibc's malloc took over a quarter of the hub's CPU. The sanitizers bring their own.
+if(NOT KUBEFED_SANITIZE)
+  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+  set(ALLOCATOR ${MIMALLOC_LIBRARY})
+endif()
 
 if(KUBEFED_TESTS)
   find_package(GTest REQUIRED)

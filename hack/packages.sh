@@ -6,7 +6,7 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev
            libcli11-dev libcurl4-openssl-dev libfmt-dev libprotozero-dev libspdlog-dev libsqlite3-dev
-           libssl-dev libyaml-dev"
+           libmimalloc-dev libssl-dev libyaml-dev"
   [package]="dpkg-dev file"
   [clusters]="ca-certificates curl etcd-server openssl"
   [test]="chromium chromium-driver dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"

@@ -1,7 +1,5 @@
 kubefed_folder(cli kubefed_server kubefed_sync kubefed_dns CLI11::CLI11)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS KUBEFED_VERSION="v${PROJECT_VERSION}")
-# It runs once, and optimising CLI11 takes half a minute.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The dashboard's files are built into the program.
 file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/dashboard dashboard/*)
@@ -14,7 +12,7 @@ file(CONFIGURE OUTPUT dashboard_files.inc CONTENT "@page_entries@" @ONLY)
 set_source_files_properties(dashboard.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(kubefed main.cpp)
-target_link_libraries(kubefed PRIVATE kubefed_cli)
+target_link_libraries(kubefed PRIVATE kubefed_cli ${ALLOCATOR})
 # The program writes its own completions, so they always match its flags.
 add_custom_command(TARGET kubefed POST_BUILD
                    COMMAND kubefed completion bash > completion.bash

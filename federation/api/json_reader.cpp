@@ -28,14 +28,18 @@ class TreeBuilder {
   static bool on_document_end(error_code&) { return true; }
   static bool on_comment_part(Piece, error_code&) { return true; }
   static bool on_comment(Piece, error_code&) { return true; }
-  bool on_array_begin(error_code&) { return Open(JsonArray()); }
-  bool on_object_begin(error_code&) { return Open(JsonObject()); }
+  bool on_array_begin(error_code&) { return Open(&Json::emplace_array); }
+  bool on_object_begin(error_code&) { return Open(&Json::emplace_object); }
   bool on_array_end(size_t, error_code&) { return Close(); }
   bool on_object_end(size_t, error_code&) { return Close(); }
   bool on_key_part(Piece piece, size_t, error_code&) { return Hold(piece); }
   bool on_string_part(Piece piece, size_t, error_code&) { return Hold(piece); }
   bool on_number_part(Piece piece, error_code&) { return Hold(piece); }
-  bool on_string(Piece piece, size_t, error_code&) { return Put(Whole(piece)); }
+  bool on_string(Piece piece, size_t, error_code&) {
+    NextSlot().emplace_string() = Whole(piece);
+    held_.clear();
+    return true;
+  }
   bool on_int64(int64_t value, Piece, error_code&) { return Put(value); }
   bool on_uint64(uint64_t value, Piece, error_code&) { return Put(static_cast<double>(value)); }
   bool on_bool(bool value, error_code&) { return Put(value); }
@@ -48,7 +52,10 @@ class TreeBuilder {
   }
 
   bool on_key(Piece piece, size_t, error_code&) {
-    const auto [entry, added] = open_.back().container->get_object().emplace(Whole(piece), nullptr);
+    JsonObject& object = open_.back().container->get_object();
+    // Left to itself, it grows by one at first, and allocates each time.
+    object.reserve(3);
+    const auto [entry, added] = object.emplace(Whole(piece), nullptr);
     open_.back().entry = entry;
     held_.clear();
     if (!added && duplicates_ && duplicates_->size() < kMaxReportedFields) duplicates_->push_back(Path());
@@ -78,8 +85,10 @@ class TreeBuilder {
     held_.clear();
     return true;
   }
-  bool Open(Json empty) {
-    Json& slot = NextSlot() = std::move(empty);
+  template <typename Emplace>
+  bool Open(Emplace emplace) {
+    Json& slot = NextSlot();
+    (slot.*emplace)();
     open_.push_back({&slot});
     return true;
   }
