@@ -81,13 +81,16 @@ bool Session::PrintAsAsked(const api::Json& data) const {
 
 void Session::WaitFor(const std::function<std::optional<std::string>()>& pending) {
   for (base::Duration pause = 10ms;; pause = std::min<base::Duration>(pause * 3 / 2, 500ms)) {
+    const base::Instant asked = loop.Now();
     const std::optional<std::string> reason = Ask(pending);
     if (!reason) return;
+    // A large fleet's status is costly, and asking must leave the hub time for the work that is awaited.
+    const auto rest = std::min<base::Duration>(4 * std::chrono::ceil<base::Duration>(loop.Now() - asked), 3s);
     if (Remaining() == base::Duration::zero())
       throw std::runtime_error(
           fmt::format("timed out after {}: {}", FormatDuration(options.timeout), *reason));
     progress.Waiting(*reason);
-    loop.Run(loop.Sleep(std::min(pause, Remaining())));
+    loop.Run(loop.Sleep(std::min(std::max(pause, rest), Remaining())));
   }
 }
 

@@ -94,7 +94,12 @@ class Controller::State {
       sources_.Notice(*entry);
       conductor_.Load(entry);
     }
-    for (const EntryPtr& entry : catalog_.OfResource(std::string(api::kClusters))) TakeCluster(*entry);
+    const std::vector<EntryPtr> clusters = catalog_.OfResource(std::string(api::kClusters));
+    for (const EntryPtr& entry : clusters) {
+      // Even the first lane is to know how large the fleet is.
+      fleet_.lanes = clusters.size();
+      TakeCluster(*entry);
+    }
   }
 
   void Take(const registry::Change& change) {

@@ -19,6 +19,12 @@ bool LacksNamespace(const api::Status& failure) {
          std::ranges::count(failure.causes, "NamespaceTerminating", &api::Cause::reason) > 0;
 }
 
+// Whether what a cluster is to have of the entry may change with its labels.
+bool MayDiffer(const Entry& entry, const api::Cluster& was, const api::Cluster& is) {
+  return entry.object && (entry.NeedsOrders() || !entry.directives.overrides.empty() ||
+                          Place(entry.GetBounds(), was) != Place(entry.GetBounds(), is));
+}
+
 }  // namespace
 
 Lane::Lane(Fleet& fleet, api::Cluster cluster)
@@ -34,12 +40,16 @@ Lane::Lane(Fleet& fleet, api::Cluster cluster)
 
 void Lane::SetCluster(api::Cluster cluster) {
   const api::Cluster before = std::exchange(cluster_, std::move(cluster));
-  if (before.labels != cluster_.labels || IsLeaving(before) != IsLeaving(cluster_)) {
-    for (const EntryPtr& entry : fleet_.catalog.All()) Touch(entry);
+  const bool leaving_changed = IsLeaving(before) != IsLeaving(cluster_);
+  if (leaving_changed || before.labels != cluster_.labels) {
+    // News of a workload makes the Conductor read every lane, so spare it those that are not affected.
+    for (const EntryPtr& entry : fleet_.catalog.All()) {
+      if (!leaving_changed && !MayDiffer(*entry, before, cluster_)) continue;
+      Touch(entry);
+      fleet_.on_copy(*entry);
+    }
   }
-  if (before.labels != cluster_.labels || before.annotations != cluster_.annotations ||
-      before.paused != cluster_.paused)
-    fleet_.on_fleet();
+  if (before.annotations != cluster_.annotations || before.paused != cluster_.paused) fleet_.on_fleet();
   CountRemovalsOnJoin();
   work_arrived_.Notify();
   fleet_.on_health(cluster_.name);
@@ -114,11 +124,14 @@ void Lane::CountRemovalsOnJoin() {
   work_arrived_.Notify();
 }
 
+bool Lane::HasRoom() const {
+  return joined_ && !cluster_.paused && queue_.Taken() < window_.Size(fleet_.busy.use_count() - 1);
+}
+
 base::Task<> Lane::Dispatch() {
   for (;;) {
     const base::Instant now = fleet_.scheduler.Now();
-    const auto has_room = [&] { return joined_ && !cluster_.paused && queue_.Taken() < window_.Size(); };
-    while (has_room() && now >= quiet_until_) {
+    while (HasRoom() && now >= quiet_until_) {
       const std::optional<uint64_t> id = queue_.Take(now);
       if (!id) break;
       Copy& copy = *ledger_.Find(*id);
@@ -129,8 +142,9 @@ base::Task<> Lane::Dispatch() {
         queue_.Finish(*id);
       }
     }
+    busy_ = queue_.Taken() > 0 ? fleet_.busy : nullptr;
     const std::optional<base::Instant> due = now < quiet_until_ ? quiet_until_ : queue_.NextDue();
-    if (due && has_room()) {
+    if (due && HasRoom()) {
       co_await work_arrived_.WaitFor(std::chrono::ceil<base::Duration>(*due - now));
     } else {
       co_await work_arrived_.Wait();

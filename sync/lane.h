@@ -29,6 +29,8 @@ struct Fleet {
   client::Connector connect;
   SentKinds kinds;
   size_t lanes = 0;
+  // One token for all of them, which each lane holds while it has a visit under way.
+  std::shared_ptr<int> busy = std::make_shared<int>();
   base::Histogram delivery_times;
   std::function<void(const std::string& cluster)> on_health;
   // Something bears on every copy in a member, or on one.
@@ -98,6 +100,7 @@ class Lane final : Feed::Sink {
   void Schedule(const EntryPtr& entry);
   void Unpark(const Entry& awaited);
   void CountRemovalsOnJoin();
+  [[nodiscard]] bool HasRoom() const;
   base::Task<> Dispatch();
   base::Task<> Work(Copy& copy, std::string served_version);
   [[nodiscard]] Outcome Refused(Copy& copy, const api::Status& failure);
@@ -116,6 +119,7 @@ class Lane final : Feed::Sink {
   Ledger ledger_;
   WorkQueue queue_;
   Window window_;
+  std::shared_ptr<int> busy_;
   base::Signal work_arrived_;
   // The member asked to be left alone until then.
   base::Instant quiet_until_;

@@ -73,6 +73,9 @@ void Lane::SetAccess(Access access) {
   if (endpoint) {
     link_ = std::make_unique<Link>(fleet_.connect, fleet_.scheduler, std::move(*endpoint),
                                    [this] { LinkChanged(); });
+    // When a large fleet connects at once, every handshake waits for the hub to do the others. To take that
+    // for an outage would only start them all again.
+    link_->AddPatience([this] { return std::chrono::milliseconds(20) * static_cast<int64_t>(fleet_.lanes); });
     link_->Start();
   } else {
     access_failure_ = std::get<std::string>(access);
@@ -94,6 +97,7 @@ void Lane::CancelVisits() {
   for (const uint64_t id : queue_.Clear()) ledger_.Find(id)->unsure = true;
   parked_.clear();
   window_ = Window();
+  busy_.reset();
   server_errors_ = 0;
 }
 

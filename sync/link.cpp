@@ -37,7 +37,7 @@ base::Task<> Link::Run() {
   }
 }
 
-base::Task<client::Response> Link::Probe() { return transport_->Send({.target = "/readyz", .accept = "*/*", .timeout = 8s}); }
+base::Task<client::Response> Link::Probe() { return transport_->Send({.target = "/readyz", .accept = "*/*", .timeout = 8s + extra_patience_()}); }
 
 void Link::Enter(LinkState state, std::string failure) {
   // The words may hold a duration or a port, and each change of them is a write to the store.

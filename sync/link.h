@@ -21,6 +21,8 @@ class Link {
   // `changed` runs at each change of state, and before a transport is destroyed.
   Link(const client::Connector& connect, base::Scheduler& scheduler, client::Endpoint endpoint, std::function<void()> changed);
 
+  // Lets each probe take this much longer.
+  void AddPatience(std::function<base::Duration()> extra) { extra_patience_ = std::move(extra); }
   void Start() { running_.Spawn(Run()); }
   // Something failed as if the member were gone.
   void ProbeSoon() { doubted_.Notify(); }
@@ -47,6 +49,7 @@ class Link {
   base::Scheduler& scheduler_;
   client::Endpoint endpoint_;
   std::function<void()> changed_;
+  std::function<base::Duration()> extra_patience_ = [] { return base::Duration(); };
   LinkState state_ = LinkState::kConnecting;
   std::string failure_;
   base::Signal doubted_;

@@ -24,7 +24,8 @@ TEST(WorkQueue, LetsAFreshEditPassABacklogThatStillDrains) {
   WorkQueue queue;
   for (uint64_t id = 1; id <= 50'000; ++id) queue.Push(id);
   queue.Push(25'000);
-  EXPECT_THAT((std::vector{queue.Take(kStart), queue.Take(kStart)}), testing::UnorderedElementsAre(1, 25'000));
+  EXPECT_THAT((std::vector{queue.Take(kStart), queue.Take(kStart)}),
+              testing::UnorderedElementsAre(1, 25'000));
 }
 
 TEST(WorkQueue, HoldsADelayedIdUntilItIsDueOrPushed) {
@@ -36,6 +37,15 @@ TEST(WorkQueue, HoldsADelayedIdUntilItIsDueOrPushed) {
   queue.Push(2);
   EXPECT_EQ(queue.Take(kStart + 5s), 2);
   EXPECT_EQ(queue.NextDue(), std::nullopt);
+}
+
+TEST(Window, BusyLanesShareABudgetAndNoneIsStopped) {
+  Window window;
+  for (int i = 0; i < 100; ++i) window.Answered(80ms);
+  EXPECT_EQ(window.Size(0), 64);
+  EXPECT_EQ(window.Size(16), 64);
+  EXPECT_EQ(window.Size(100), 10);
+  EXPECT_EQ(window.Size(5000), 1);
 }
 
 TEST(Window, WidensForDistanceAndNarrowsForLoad) {
@@ -50,20 +60,27 @@ TEST(Window, WidensForDistanceAndNarrowsForLoad) {
 
 std::string Summary(const std::vector<api::ClusterCondition>& conditions) {
   std::string text;
-  for (const auto& condition : conditions) text += condition.type + "=" + condition.status + "@" + condition.last_transition_time.substr(0, 4) + " ";
+  for (const auto& condition : conditions)
+    text += condition.type + "=" + condition.status + "@" + condition.last_transition_time.substr(0, 4) + " ";
   return text;
 }
 
 TEST(UpdateConditions, FollowsHealthWhateverTheOldOnes) {
-  const auto old = [](const char* type, const char* status) { return api::ClusterCondition{.type = type, .status = status, .last_transition_time = "2001"}; };
+  const auto old = [](const char* type, const char* status) {
+    return api::ClusterCondition{.type = type, .status = status, .last_transition_time = "2001"};
+  };
   const base::WallTime now = base::ParseTime("2027-01-01T00:00:00Z").value();
   const Health ready{.readiness = Readiness::kClusterReady};
   const Health away{.readiness = Readiness::kClusterNotReachable};
 
   EXPECT_EQ(Summary(UpdateConditions({}, away, now)), "Ready=False@2027 Offline=True@2027 ");
-  EXPECT_EQ(Summary(UpdateConditions({old("Offline", "True"), old("Ready", "False")}, ready, now)), "Ready=True@2027 ");
-  EXPECT_EQ(Summary(UpdateConditions({old("Offline", "True"), old("Ready", "False")}, away, now)), "Ready=False@2001 Offline=True@2001 ");
-  EXPECT_EQ(Summary(UpdateConditions({old("Audited", "True"), old("Ready", "True"), old("Ready", "False"), old("Paused", "True")}, ready, now)),
+  EXPECT_EQ(Summary(UpdateConditions({old("Offline", "True"), old("Ready", "False")}, ready, now)),
+            "Ready=True@2027 ");
+  EXPECT_EQ(Summary(UpdateConditions({old("Offline", "True"), old("Ready", "False")}, away, now)),
+            "Ready=False@2001 Offline=True@2001 ");
+  EXPECT_EQ(Summary(UpdateConditions(
+                {old("Audited", "True"), old("Ready", "True"), old("Ready", "False"), old("Paused", "True")},
+                ready, now)),
             "Ready=True@2001 Audited=True@2001 ");
   const auto settled = UpdateConditions({}, ready, now);
   EXPECT_EQ(UpdateConditions(settled, ready, now + 1h), settled) << "a steady member costs no write";

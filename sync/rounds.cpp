@@ -25,12 +25,14 @@ base::Task<> Rounds::Run() {
   for (;;) {
     // Changes come in bursts, and each look costs a copy of the whole fleet.
     co_await scheduler_.Sleep(200ms);
-    StartDueChores();
-    co_await changed_.WaitFor(20s);
+    if (StartDueChores()) co_await changed_.WaitFor(20s);
   }
 }
 
-void Rounds::StartDueChores() {
+bool Rounds::StartDueChores() {
+  // Each makes a connection, and a thousand handshakes at once would hold up the lanes for seconds.
+  constexpr int kMostStarts = 8;
+  int starts = 0;
   std::map<std::string, Turn> departed = std::exchange(turns_, {});
   for (Member& member : members_()) {
     // Moving the node keeps the address that a running chore holds.
@@ -38,10 +40,13 @@ void Rounds::StartDueChores() {
     Turn& turn = turns_[member.cluster.uid];
     const bool changed = turn.endpoint != member.endpoint || turn.ready != member.ready;
     if (!changed && (!turn.running.Done() || scheduler_.Now() < turn.due)) continue;
+    if (starts == kMostStarts) continue;
     turn.endpoint = member.endpoint;
     turn.ready = member.ready;
     turn.running = Do(std::move(member), turn);
+    if (!turn.running.Done()) ++starts;
   }
+  return starts < kMostStarts;
 }
 
 base::Task<> Rounds::Do(Member member, Turn& turn) {

@@ -29,7 +29,8 @@ class Rounds {
   };
 
   base::Task<> Run();
-  void StartDueChores();
+  // False if some may have been left for the next look.
+  bool StartDueChores();
   base::Task<> Do(Member member, Turn& turn);
 
   base::Scheduler& scheduler_;

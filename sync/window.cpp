@@ -4,6 +4,10 @@
 
 namespace kubefed::sync {
 
+size_t Window::Size(size_t busy_lanes) const {
+  return std::clamp<size_t>(kForTheFleet / std::max<size_t>(busy_lanes, 1), 1, size_);
+}
+
 void Window::Answered(base::Duration latency) {
   using namespace std::chrono_literals;
   fastest_ = std::min(fastest_, latency);

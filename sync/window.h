@@ -8,7 +8,9 @@ namespace kubefed::sync {
 // so distance costs no throughput, and narrows when requests only queue there or are turned away.
 class Window {
  public:
-  [[nodiscard]] size_t Size() const { return size_; }
+  // Each request under way costs the hub buffers, and over HTTP/1.1 a connection, so the lanes that are busy
+  // at once share a budget. None gets less than one, and so none waits for another.
+  [[nodiscard]] size_t Size(size_t busy_lanes = 1) const;
 
   void Answered(base::Duration latency);
   void Overloaded();
@@ -17,6 +19,7 @@ class Window {
   static constexpr size_t kUsual = 8;
   // With the watches, this fits the 100 streams of one HTTP/2 connection.
   static constexpr size_t kWidest = 64;
+  static constexpr size_t kForTheFleet = 1024;
 
   size_t size_ = kUsual;
   base::Duration fastest_ = base::Duration::max();

@@ -8,7 +8,8 @@
 namespace kubefed::client {
 namespace {
 
-constexpr long kConnectSeconds = 10;
+constexpr long kConnectSeconds = 30;
+constexpr long kUploadBufferBytes = 16L * 1024;
 
 void SetBlob(CURL* easy, CURLoption option, const std::string& bytes) {
   if (bytes.empty()) return;
@@ -59,6 +60,8 @@ CurlList CurlOptions::Apply(CURL* easy, const Request& request) const {
   curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  // The least that libcurl takes, and all that one TLS record holds. The default is four times that.
+  curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, kUploadBufferBytes);
   // Otherwise cancelling a request blocks the loop until its DNS lookup ends.
   curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
   // Setting both, even to nothing, shuts out the environment's.
