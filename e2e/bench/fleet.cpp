@@ -1,5 +1,6 @@
 #include "e2e/bench/fleet.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -36,6 +37,19 @@ void Register(const Server& hub, const std::vector<Server>& members) {
   });
 }
 
+// A report on everything reads every copy, which would slow what is being timed. One on Namespaces alone is
+// cheap, and says when the members have all been listed.
+void AwaitVerdict(const Server& hub, std::string_view verdict) {
+  const std::string path(api::kDeliveriesPath);
+  const auto reached = [&] {
+    const api::Json glance = hub.Call({.target = path + "?resource=namespaces"});
+    const auto ready = [](const api::Json& cluster) { return api::BoolAt(cluster, {"ready"}); };
+    return std::ranges::all_of(api::ArrayAt(glance, {"clusters"}), ready) &&
+           api::BoolAt(hub.Call({.target = path}), {verdict});
+  };
+  Eventually(fmt::format("everything is {}", verdict), reached, 10min);
+}
+
 }  // namespace
 
 Objects Fleet::Federated(const Shape& shape) const {
@@ -62,12 +76,9 @@ void OwnFleet::PatchCluster(size_t member, const std::string& patch) const {
   hub->Call({"PATCH", kClusters + "/" + NameOf(member), patch, "application/merge-patch+json"});
 }
 
-void OwnFleet::AwaitDelivery() const {
-  const auto delivered = [&] {
-    return api::BoolAt(hub->Call({.target = std::string(api::kDeliveriesPath)}), {"delivered"});
-  };
-  Eventually("everything is delivered", delivered, 30min);
-}
+void OwnFleet::AwaitDelivery() const { AwaitVerdict(*hub, "delivered"); }
+
+void OwnFleet::AwaitHealth() const { AwaitVerdict(*hub, "done"); }
 
 RealFleet::RealFleet(size_t count, const std::function<client::Endpoint(const client::Endpoint&)>& route,
                      const Arguments& init_flags)

@@ -28,6 +28,8 @@ struct OwnFleet : Fleet {
   void PatchCluster(size_t member, const std::string& patch) const;
   // Until the hub says that every member has everything.
   void AwaitDelivery() const;
+  // And that it is all healthy.
+  void AwaitHealth() const;
 
   Federation federation;
 };

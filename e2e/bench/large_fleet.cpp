@@ -60,12 +60,6 @@ void MeasureOneChange(const FilledFleet& fleet, const Trial& trial) {
                    Baseline{"direct client", direct}, {.at_most = 1.5});
 }
 
-api::Revision SumOfRevisions(Servers servers) {
-  api::Revision sum = 0;
-  for (const Server& server : servers) sum += server.CurrentRevision();
-  return sum;
-}
-
 double ListingSeconds(Servers servers, const std::string& collection) {
   return Timed([&] {
     std::vector<base::Task<std::string>> lists;
@@ -112,7 +106,7 @@ void MeasureLargeFleet(const Trial& trial) {
     report.Add("Memory for them, against " + tenth.name, "MiB", fleet.memory,
                Baseline{tenth.name, tenth.memory}, {.at_most = 10});
   }
-  report.Add("Hub CPU with them, idle", "% of a core", IdlePercent(fleet, trial.quick ? 1s : 60s),
+  report.Add("Hub CPU with them, idle", "% of a core", IdlePercent(fleet, trial.quick ? 1s : 20s),
              std::nullopt, {.at_most = 5});
   report.Add("kubefed status of them", "s", Timed([&] { fleet.federation.Kubefed({"status"}); }));
   MeasureOneChange(fleet, trial);

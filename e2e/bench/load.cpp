@@ -61,6 +61,12 @@ void Server::Await(const std::string& path) const {
   Eventually(endpoint.server + " has " + path, [&] { return Call({.target = path}).is_object(); }, kPatience);
 }
 
+api::Revision SumOfRevisions(Servers servers) {
+  api::Revision sum = 0;
+  for (const Server& server : servers) sum += server.CurrentRevision();
+  return sum;
+}
+
 void Drive(Servers servers, size_t count, const std::function<client::Request(size_t)>& make,
            size_t clients) {
   size_t next = 0;

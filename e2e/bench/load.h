@@ -32,6 +32,8 @@ class Server {
 };
 using Servers = std::span<const Server>;
 
+[[nodiscard]] api::Revision SumOfRevisions(Servers servers);
+
 // Sends each of `count` requests to each server, `clients` at a time. Throws at the first failure.
 void Drive(Servers servers, size_t count, const std::function<client::Request(size_t)>& make,
            size_t clients = kClients);

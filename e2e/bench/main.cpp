@@ -21,20 +21,22 @@ const std::map<std::string, void (*)(const Trial&)> kRows{{"fanout", MeasureFanO
                                                           {"api", MeasureApi},
                                                           {"fleet", MeasureLargeFleet},
                                                           {"restart", MeasureRestart},
+                                                          {"status", MeasureStatusChurn},
                                                           {"churn", MeasureChurn},
                                                           {"plan", MeasurePlan},
                                                           {"dashboard", MeasureDashboard},
                                                           {"etcd-fanout", MeasureFanOutOnEtcd},
                                                           {"etcd-api", MeasureApiOnEtcd}};
 // All but the hour of churn.
-const std::vector<std::string> kAllRows{"fanout",  "urgent",      "api",     "shapes", "far",
-                                        "tools",   "join",        "plan",    "fleet",  "dashboard",
-                                        "restart", "etcd-fanout", "etcd-api"};
+const std::vector<std::string> kAllRows{"fanout",  "urgent", "api",         "shapes",  "far",
+                                        "tools",   "join",   "plan",        "fleet",   "dashboard",
+                                        "restart", "status", "etcd-fanout", "etcd-api"};
 
 struct Options {
   std::vector<std::string> rows;
   int repeats = 3;
   bool quick = false;
+  size_t shrink = 1;
   std::filesystem::path output = BuiltPrograms().parent_path() / "bench";
   std::string hub_context;
   std::vector<std::string> member_contexts;
@@ -66,7 +68,7 @@ bool Measure(const Options& options) {
   for (const std::string& row : options.rows) {
     try {
       for (int repeat = 0; repeat < options.repeats; ++repeat) {
-        const Trial trial{report, options.quick, repeat};
+        const Trial trial{report, options.quick, repeat, options.shrink};
         const double seconds = Timed(
             [&] { options.hub_context.empty() ? kRows.at(row)(trial) : MeasureOtherHub(options, trial); });
         std::cerr << fmt::format("{}: repeat {} of {} took {:.0f} s\n", row, repeat + 1, options.repeats,
@@ -95,6 +97,8 @@ int Main(int count, char** words) {
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_flag("--quick", options.quick, "A fiftieth of each size: shows that it runs, not how fast");
+  app.add_option("--shrink", options.shrink, "Divide each size by this, for a shorter run to profile")
+      ->check(CLI::Range(1, 50));
   app.add_option("--output", options.output, "Folder for the table, the samples and the chart");
   auto* hub = app.add_option("--hub-context", options.hub_context,
                              "Time the fan-out of a hub that is already running")

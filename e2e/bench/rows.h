@@ -10,9 +10,10 @@ struct Trial {
   Report& report;
   bool quick = false;
   int repeat = 0;
+  size_t shrink = 1;
 
-  // The stated size, or for a quick run a fiftieth of it.
-  [[nodiscard]] size_t Size(size_t full) const { return quick ? std::max<size_t>(full / 50, 2) : full; }
+  // The stated size over `shrink`, or for a quick run a fiftieth of it.
+  [[nodiscard]] size_t Size(size_t full) const { return std::max<size_t>(full / (quick ? 50 : shrink), 2); }
   // Between updates that are timed one at a time, so that each finds the servers at rest.
   [[nodiscard]] base::Duration Pause() const { return std::chrono::milliseconds(quick ? 5 : 100); }
   // Runs both, and lets them take turns at going first from one repeat to the next.
@@ -40,6 +41,7 @@ void MeasureApiOnEtcd(const Trial& trial);
 void MeasureLargeFleet(const Trial& trial);
 void MeasureDashboard(const Trial& trial);
 void MeasureRestart(const Trial& trial);
+void MeasureStatusChurn(const Trial& trial);
 void MeasureChurn(const Trial& trial);
 
 }  // namespace kubefed::e2e
