@@ -58,6 +58,7 @@ struct Standing {
   bool stuck = false;
   // Its lane has yet to finish its first look.
   bool listing = false;
+  bool reachable = false;
   ReportPtr report;  // Null while it is silent.
 };
 

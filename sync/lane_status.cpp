@@ -153,6 +153,7 @@ Standing Lane::StandingOf(const Entry& entry) const {
                     .trouble = entry.holdup,
                     .listing = feed ? feed->State() == FeedState::kStarting
                                     : link_ && link_->State() == LinkState::kConnecting,
+                    .reachable = IsUp(),
                     .report = LiveFeedOf(entry.key) ? ledger_.ReportOf(entry) : nullptr};
   if (ledger_.WishFor(entry) == Wish::kWanted) {
     Action action = NextFor(entry, copy);

@@ -110,6 +110,8 @@ void Scenario::GiveOrders(Entry& entry) {
     const int64_t share = CountOf(history.shares, standing.cluster->name);
     standing.delivered = history.revision;
     standing.report = nullptr;
+    // A pause only delays a wave.
+    standing.reachable = standing.listing = false;
     if (kind && kind->moves && !standing.failed_over)
       standing.report =
           std::make_shared<const Report>(Report{.desired = share, .running = share, .available = share});

@@ -25,23 +25,39 @@ std::string Ailment(const History& history, const Rollout& rollout, std::span<co
     if (delivered && vigour == Vigour::kHealthy) continue;
     const bool halted = delivered ? vigour == Vigour::kFailed : standing.stuck;
     const std::string& why = delivered ? standing.report->reason : standing.trouble;
-    ailment = fmt::format("wave {} {} {}{}{}", wave + 1, halted ? "has halted in" : "is under way in", standing.cluster->name, why.empty() ? "" : ": ", why);
+    ailment = fmt::format("wave {} {} {}{}{}", wave + 1, halted ? "has halted in" : "is under way in",
+                          standing.cluster->name, why.empty() ? "" : ": ", why);
     if (halted) break;
   }
   return ailment;
 }
 
+// Nothing has tried the revision in such a wave. Only dead members are passed over, or else `pause --all`
+// would end every staging.
+bool IsPaused(int64_t wave, const Rollout& rollout, std::span<const Standing> standings) {
+  bool alive = false;
+  for (const Standing& standing : standings) {
+    if (rollout.WaveOf(*standing.cluster) != wave) continue;
+    if (!standing.cluster->paused) return false;
+    alive = alive || standing.reachable || standing.listing;
+  }
+  return alive;
+}
+
 }  // namespace
 
 int64_t Rollout::WaveOf(const api::Cluster& cluster) const {
-  return std::ranges::find_if(waves, [&](const selectors::Selector& wave) { return wave.Matches(cluster.labels); }) - waves.begin();
+  return std::ranges::find_if(waves,
+                              [&](const selectors::Selector& wave) { return wave.Matches(cluster.labels); }) -
+         waves.begin();
 }
 
 Rollout ParseRollout(std::string_view annotation) {
   const api::Json json = ParseAnnotation(annotation);
   const api::JsonArray& waves = api::ArrayAt(json, {"waves"});
   const api::Json* soak = api::Find(json, {"soak"});
-  if (waves.empty() || json.get_object().size() != (soak ? 2U : 1U)) throw Refusal(R"(it must be {"waves": [SELECTOR, ...]}, with "soak" or without)");
+  if (waves.empty() || json.get_object().size() != (soak ? 2U : 1U))
+    throw Refusal(R"(it must be {"waves": [SELECTOR, ...]}, with "soak" or without)");
   if (waves.size() > kMostWaves) throw Refusal(fmt::format("it has more than {} waves", kMostWaves));
   Rollout rollout;
   for (const api::Json& wave : waves) rollout.waves.push_back(ReadSelector(wave));
@@ -53,10 +69,12 @@ Rollout ParseRollout(std::string_view annotation) {
   return rollout;
 }
 
-void AdvanceWaves(History& history, Soak& soak, const Rollout& rollout, std::span<const Standing> standings, base::Instant now) {
+void AdvanceWaves(History& history, Soak& soak, const Rollout& rollout, std::span<const Standing> standings,
+                  base::Instant now) {
   selectors::Counts runs;
   for (const Standing& standing : standings) {
-    if (const api::Revision before = CountOf(history.runs, standing.cluster->name)) runs[standing.cluster->name] = before;
+    if (const api::Revision before = CountOf(history.runs, standing.cluster->name))
+      runs[standing.cluster->name] = before;
   }
   for (;; ++history.wave, soak = {}) {
     bool has_members = false;
@@ -70,7 +88,12 @@ void AdvanceWaves(History& history, Soak& soak, const Rollout& rollout, std::spa
       soak = {.holdup = std::move(ailment)};
       break;
     }
-    if (!soak.ends) soak = {.ends = now + rollout.soak, .holdup = fmt::format("wave {} is soaking", history.wave + 1)};
+    if (IsPaused(history.wave, rollout, standings)) {
+      soak = {.holdup = fmt::format("every cluster of wave {} is paused", history.wave + 1)};
+      break;
+    }
+    if (!soak.ends)
+      soak = {.ends = now + rollout.soak, .holdup = fmt::format("wave {} is soaking", history.wave + 1)};
     if (has_members && now < *soak.ends) break;
   }
   history.runs = std::move(runs);
