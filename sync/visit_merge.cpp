@@ -95,6 +95,9 @@ base::Task<> Visit::KeepAutoscaledReplicas(const api::Kind& kind, api::Json& con
   api::Json* declared = FindByNames(config, kind.scale->spec_replicas);
   const api::Json* running = FindByNames(live_, kind.scale->spec_replicas);
   if (!declared || !running || *declared == *running) co_return;
+  // An autoscaler neither takes a count to zero nor starts from it, so a drain or a failover must.
+  const bool switches = api::IntAt(*declared, {}) == 0 || api::IntAt(*running, {}) == 0;
+  if (switches && order_.share && decided_ == Action::kUpdate) co_return;
 
   const api::Key autoscalers{.resource = std::string(kAutoscalers), .ns = entry_.key.ns};
   const auto look_further = [&](const api::Json& autoscaler) {
