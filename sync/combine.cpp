@@ -193,8 +193,9 @@ Json CombineJob(const Tally& tally) {
   }
   tally.SetLatest(status, "startTime", true);
   if (tally.failed) {
+    const Json* failure = FindCondition(tally.Least(), "Failed");
     Ensure(status, {"conditions"}) = api::JsonArray(
-        1, tally.Condition("Failed", true, StringAt(*FindCondition(tally.Least(), "Failed"), {"reason"})));
+        1, tally.Condition("Failed", true, failure ? StringAt(*failure, {"reason"}) : "Failed"));
   } else if (tally.Done() && std::ranges::all_of(tally.chorus.voices,
                                                  [](const Voice& voice) { return voice.report->finished; })) {
     Ensure(status, {"conditions"}) =

@@ -156,6 +156,21 @@ void JudgeByConditions(const Examination& it) {
   }
 }
 
+// One status is kept for each member, and the hub's object has a size limit too. The largest fields go, such
+// as an inventory, so that the conditions and counts which tools wait on stay.
+Json Abridged(const api::JsonObject& status) {
+  std::multimap<size_t, std::string_view> by_size;
+  for (const auto& field : status)
+    by_size.emplace(field.key().size() + api::Serialize(field.value()).size() + 4, field.key());
+  api::JsonObject kept;
+  size_t total = 0;
+  for (const auto& [size, name] : by_size) {
+    total += size;
+    if (total < kLongestStatus) kept[name] = status.at(name);
+  }
+  return kept;
+}
+
 using Examiner = void (*)(const Examination&);
 
 // Null for a built-in kind whose status we do not read.
@@ -195,8 +210,7 @@ Report Judge(std::string_view resource, const Json& copy) {
   ExaminerOf(resource)({copy, status, report});
   report.reason = base::Shortened(std::move(report.reason));
   report.status = api::Serialize(status);
-  // One is kept for each member, and the hub's object has a size limit too.
-  if (report.status.size() > kLongestStatus) report.status = "{}";
+  if (report.status.size() > kLongestStatus) report.status = api::Serialize(Abridged(status.get_object()));
   return report;
 }
 
