@@ -220,7 +220,8 @@ base::Task<> Conductor::WriteStatus(api::ObjectPtr object, api::Json status) {
 // Members never get the time to live, so the hub honours it.
 base::Task<> Conductor::ExpireJob(Score& score, const api::Json& job) {
   const std::optional<int64_t> seconds = api::IntAt(job, {"spec", "ttlSecondsAfterFinished"});
-  if (!seconds || !Judge(kJobs, job).finished) co_return;
+  // It may have been deleted while its status was being written.
+  if (!seconds || !score.entry->object || !Judge(kJobs, job).finished) co_return;
   const api::Json& ending = api::ArrayAt(job, {"status", "conditions"}).back();
   const base::WallTime finished =
       base::ParseTime(api::StringAt(ending, {"lastTransitionTime"})).value_or(scheduler_.Today());
