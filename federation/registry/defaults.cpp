@@ -21,6 +21,16 @@ void FoldStringData(Json& secret) {
   for (const auto& [name, text] : entries) api::Ensure(secret, {"data", name}) = base::EncodeBase64(text);
 }
 
+// Helm waits until a Service has a cluster address. Each member allocates its own, and never gets this one.
+void DefaultService(Json& service) {
+  constexpr std::string_view kUnspecified = "0.0.0.0";
+  if (api::StringAt(service, {"spec", "type"}) != "ExternalName") {
+    Default(service, {"spec", "clusterIP"}, Json(kUnspecified));
+  } else if (api::StringAt(service, {"spec", "clusterIP"}) == kUnspecified) {
+    api::Erase(service, {"spec", "clusterIP"});
+  }
+}
+
 void DefaultDefinition(Json& definition) {
   std::string kind(api::StringAt(definition, {"spec", "names", "kind"}));
   Default(definition, {"spec", "names", "listKind"}, Json(kind + "List"));
@@ -61,6 +71,17 @@ bool CountsGenerations(const api::Kind& kind) {
                                "replicationcontrollers", "resourceslices", "statefulsets"});
 }
 
+// A Deployment's annotations are copied to its ReplicaSets. Ours change what the members run, so a status
+// from before such an edit must not pass for a current one.
+api::StringMap AnnotationsThatCount(const api::Kind& kind, const Json& object) {
+  api::StringMap annotations = api::StringMapAt(object, {"metadata", "annotations"});
+  if (kind.Resource() == "deployments.apps") return annotations;
+  std::erase_if(annotations, [&](const auto& item) {
+    return kind.Resource() == api::kClusters || !item.first.starts_with("federation.");
+  });
+  return annotations;
+}
+
 bool StartsGeneration(const api::Kind& kind, const Json& live, const Json& object) {
   const auto differs = [&](const Json& one, const Json& other) {
     return std::ranges::any_of(one.get_object(), [&](const auto& field) {
@@ -70,10 +91,7 @@ bool StartsGeneration(const api::Kind& kind, const Json& live, const Json& objec
       return !counterpart || *counterpart != field.value();
     });
   };
-  // A Deployment's annotations are copied to its ReplicaSets.
-  const bool annotated =
-      kind.Resource() == "deployments.apps" &&
-      api::ObjectAt(live, {"metadata", "annotations"}) != api::ObjectAt(object, {"metadata", "annotations"});
+  const bool annotated = AnnotationsThatCount(kind, live) != AnnotationsThatCount(kind, object);
   return annotated || differs(live, object) || differs(object, live);
 }
 
@@ -96,6 +114,7 @@ void SetDefaults(const api::Key& key, Json& object) {
     Default(object, {"spec", "replicas"}, 1);
   if (IsOneOf(key.resource, {"daemonsets.apps", "statefulsets.apps"}))
     Default(object, {"spec", "updateStrategy", "type"}, "RollingUpdate");
+  if (key.resource == "services") DefaultService(object);
   if (key.resource == api::kDefinitions) DefaultDefinition(object);
 }
 
