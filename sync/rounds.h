@@ -9,7 +9,7 @@
 namespace kubefed::sync {
 
 // Does a chore for every member, now and then, and at once when its address, credentials or readiness
-// change. No member waits for another.
+// change. They start a few at a time, and none waits for another to end.
 class Rounds {
  public:
   // Returns how long until it is due again. A failure is logged, and tried again in a minute.

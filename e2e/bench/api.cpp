@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include "e2e/bench/rows.h"
+#include "federation/client/call.h"
 
 namespace kubefed::e2e {
 namespace {
+
+using namespace std::chrono_literals;
 
 struct Rate {
   std::string name;
@@ -12,6 +15,40 @@ struct Rate {
 };
 
 double PerSecond(size_t count, double seconds) { return static_cast<double>(count) / seconds; }
+
+// It only counts lines. To parse them would time this process, which is slower than either server.
+double EventRate(const Server& server, const Objects& objects, size_t count, size_t changes) {
+  size_t started = 0;
+  size_t events = 0;
+  base::Signal heard(Loop());
+  const auto await = [&](const size_t& number, size_t wanted) {
+    for (const base::Instant end = Now() + 2min; number < wanted; Loop().Run(heard.WaitFor(1s))) {
+      if (Now() > end) throw std::runtime_error(fmt::format("the watches stopped after {} events", events));
+    }
+  };
+  const api::Json list = server.Call({.target = objects.Collection() + "?limit=1"});
+  const client::Request watch{.target = fmt::format("{}?watch=true&resourceVersion={}", objects.Collection(),
+                                                    api::StringAt(list, {"metadata", "resourceVersion"})),
+                              .accept = std::string(client::kAcceptMetadata),
+                              .timeout = 10min,
+                              .on_data = [&, first = true](std::string_view bytes) mutable {
+                                if (std::exchange(first, false)) ++started;
+                                for (size_t at = bytes.find('\n'); at != bytes.npos;
+                                     at = bytes.find('\n', at + 1))
+                                  ++events;
+                                heard.Notify();
+                              }};
+  std::vector<Server> watchers;
+  std::vector<base::Task<client::Response>> watches;
+  while (watches.size() < count) {
+    watches.push_back(watchers.emplace_back(server.endpoint).transport->Send(watch));
+    await(started, watches.size());
+  }
+  return PerSecond(changes * count, Timed([&] {
+                     Drive(server, changes, [&](size_t i) { return objects.Apply(i, 2); });
+                     await(events, changes * count);
+                   }));
+}
 
 std::vector<Rate> RatesOf(const client::Endpoint& endpoint, const Trial& trial) {
   const Server server(endpoint);
@@ -28,16 +65,16 @@ std::vector<Rate> RatesOf(const client::Endpoint& endpoint, const Trial& trial) 
       {"get", "requests/s",
        rate(count, [&](size_t i) { return client::Request{.target = objects.Path(i)}; })},
       {fmt::format("list of {}", count), "lists/s",
-       rate(trial.Size(10), [&](size_t) { return client::Request{.target = objects.Collection()}; }, 1)}};
+       rate(
+           trial.Size(10),
+           [&](size_t) {
+             return client::Request{.target = objects.Collection(), .on_data = [](std::string_view) {}};
+           },
+           1)}};
 
-  std::vector<Server> watchers;
-  while (watchers.size() < trial.Size(500)) watchers.emplace_back(endpoint);
-  Arrivals arrivals(watchers, objects);
-  const size_t changes = trial.Size(500);
-  const double seconds = arrivals.Time(
-      2, changes, [&] { Drive(server, changes, [&](size_t i) { return objects.Apply(i, 2); }); });
-  rates.push_back({fmt::format("{} watchers", watchers.size()), "events/s",
-                   PerSecond(changes * watchers.size(), seconds)});
+  const size_t watchers = trial.Size(500);
+  rates.push_back({fmt::format("{} watchers", watchers), "events/s",
+                   EventRate(server, objects, watchers, trial.Size(500))});
   return rates;
 }
 
