@@ -4,8 +4,13 @@ namespace kubefed::sync {
 
 using namespace std::chrono_literals;
 
-Link::Link(const client::Connector& connect, base::Scheduler& scheduler, client::Endpoint endpoint, std::function<void()> changed)
-    : connect_(connect), scheduler_(scheduler), endpoint_(std::move(endpoint)), changed_(std::move(changed)), doubted_(scheduler) {}
+Link::Link(const client::Connector& connect, base::Scheduler& scheduler, client::Endpoint endpoint,
+           std::function<void()> changed)
+    : connect_(connect),
+      scheduler_(scheduler),
+      endpoint_(std::move(endpoint)),
+      changed_(std::move(changed)),
+      doubted_(scheduler) {}
 
 void Link::Open(std::map<api::Key, Feed>& feeds, Feed::Sink& sink, Feed::Source source) {
   const api::Key collection = source.collection;
@@ -33,11 +38,14 @@ base::Task<> Link::Run() {
     feeds_.clear();
     asides_.clear();
     transport_.reset();
-    co_await scheduler_.Sleep(std::min<base::Duration>(answer.retry_after, 1min) + scheduler_.Backoff(failures, 250ms, 8s));
+    co_await scheduler_.Sleep(std::min<base::Duration>(answer.retry_after, 1min) +
+                              scheduler_.Backoff(failures, 250ms, 8s));
   }
 }
 
-base::Task<client::Response> Link::Probe() { return transport_->Send({.target = "/readyz", .accept = "*/*", .timeout = 8s + extra_patience_()}); }
+base::Task<client::Response> Link::Probe() {
+  return transport_->Send({.target = "/readyz", .accept = "*/*", .timeout = 8s + extra_patience_()});
+}
 
 void Link::Enter(LinkState state, std::string failure) {
   // The words may hold a duration or a port, and each change of them is a write to the store.

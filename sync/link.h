@@ -19,7 +19,8 @@ enum class LinkState {
 class Link {
  public:
   // `changed` runs at each change of state, and before a transport is destroyed.
-  Link(const client::Connector& connect, base::Scheduler& scheduler, client::Endpoint endpoint, std::function<void()> changed);
+  Link(const client::Connector& connect, base::Scheduler& scheduler, client::Endpoint endpoint,
+       std::function<void()> changed);
 
   // Lets each probe take this much longer.
   void AddPatience(std::function<base::Duration()> extra) { extra_patience_ = std::move(extra); }

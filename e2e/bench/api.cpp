@@ -22,7 +22,9 @@ double EventRate(const Server& server, const Objects& objects, size_t count, siz
   size_t events = 0;
   base::Signal heard(Loop());
   const auto await = [&](const size_t& number, size_t wanted) {
-    for (const base::Instant end = Now() + 2min; number < wanted; Loop().Run(heard.WaitFor(1s))) {
+    const base::Instant end = Now() + 2min;
+    while (number < wanted) {
+      Loop().Run(heard.WaitFor(1s));
       if (Now() > end) throw std::runtime_error(fmt::format("the watches stopped after {} events", events));
     }
   };

@@ -114,6 +114,7 @@ Burst RunBurst(const Fleet& fleet, const Trial& trial, bool direct) {
 void MeasureFanOutOf(const Fleet& fleet, const Trial& trial) {
   Settle(fleet.hub_processes);
   const double idle_memory = ResidentMib(fleet.hub_processes);
+  const double idle_data = ResidentMib(fleet.hub_processes, false);
   WarmUp(fleet, Shape::Secret());
   Burst ours;
   Burst direct;
@@ -135,6 +136,7 @@ void MeasureFanOutOf(const Fleet& fleet, const Trial& trial) {
              {.at_most = 1.5});
   report.Add("One sync to the hub's disk", "ms", sync);
   report.Add("Hub memory, idle", "MiB", idle_memory, std::nullopt, {.at_most = 20});
+  report.Add("Hub memory, idle, less the program and its libraries", "MiB", idle_data);
   report.Add("Hub memory after the fan-out", "MiB", ours.memory, std::nullopt, {.at_most = 40});
 }
 

@@ -35,14 +35,15 @@ double CpuSeconds(const Pids& processes) {
   return total;
 }
 
-double ResidentMib(const Pids& processes) {
+double ResidentMib(const Pids& processes, bool with_files) {
   double pages = 0;
   for (const pid_t process : processes) {
     double mapped = 0;
     double resident = 0;
-    if (!(std::ifstream(fmt::format("/proc/{}/statm", process)) >> mapped >> resident))
+    double of_files = 0;
+    if (!(std::ifstream(fmt::format("/proc/{}/statm", process)) >> mapped >> resident >> of_files))
       throw std::runtime_error(fmt::format("process {} is not running", process));
-    pages += resident;
+    pages += with_files ? resident : resident - of_files;
   }
   return pages * getpagesize() / (1 << 20);
 }

@@ -19,7 +19,8 @@ double Timed(const std::function<void()>& work);
 
 // Summed over the processes and all their threads.
 [[nodiscard]] double CpuSeconds(const Pids& processes);
-[[nodiscard]] double ResidentMib(const Pids& processes);
+// The files are the program and its libraries, whose pages other processes share.
+[[nodiscard]] double ResidentMib(const Pids& processes, bool with_files = true);
 // Waits until they are nearly idle, so that the work that they put off is counted.
 void Settle(const Pids& processes);
 
