@@ -179,8 +179,9 @@ Json CombineStatefulSet(const Tally& tally) {
 Json CombineDaemonSet(const Tally& tally) {
   Json status = tally.Sums({"currentNumberScheduled", "desiredNumberScheduled", "updatedNumberScheduled",
                             "numberMisscheduled", "numberReady", "numberAvailable", "numberUnavailable"});
-  tally.SetObservedGeneration(status,
-                              Count(status, "numberReady") >= Count(status, "desiredNumberScheduled"));
+  // Helm's legacy wait may ask for no more than that every Pod is updated.
+  const int64_t furthest = std::max(Count(status, "numberReady"), Count(status, "updatedNumberScheduled"));
+  tally.SetObservedGeneration(status, furthest >= Count(status, "desiredNumberScheduled"));
   return status;
 }
 

@@ -193,6 +193,10 @@ void RetainPodSpec(Json& desired, const Json& live) {
 void StripWorkload(Json& object) {
   EraseAnnotations(object, {"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
                             "deprecated.daemonset.template.generation"});
+  for (const std::string_view strategy : {"strategy", "updateStrategy"}) {
+    if (api::ObjectAt(object, {"spec", strategy, "rollingUpdate"}).empty())
+      Erase(object, {"spec", strategy, "rollingUpdate"});
+  }
 }
 
 void StripAggregatedRules(Json& object) {

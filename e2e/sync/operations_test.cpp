@@ -1,5 +1,6 @@
 // Features that each work alone, used together as an operator would.
 #include "e2e/sync/fixture.h"
+#include "e2e/sync/kubelet.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -25,6 +26,37 @@ TEST_F(Operations, HelmFinishesWaitingForServices) {
 
   Patch(fed.Hub(), path, "spec: {type: ExternalName, externalName: a.example}");
   EXPECT_EQ(api::StringAt(fed.Hub().Get(path), {"spec", "clusterIP"}), "");
+}
+
+TEST_F(Operations, HelmsLegacyWaitReadsRollingUpdatesAndWaitsForEveryPod) {
+  Member& oslo = *JoinMembers({""})[0];
+  Kubelet kubelet(oslo);
+  fed.Write("site/Chart.yaml", "{apiVersion: v2, name: site, version: 1.0.0}");
+  fed.Write("site/templates/agent.yaml", R"(
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent}
+spec:
+  selector: {matchLabels: {app: agent}}
+  template: {metadata: {labels: {app: agent}}, spec: {containers: [{name: app, image: a}]}}
+)");
+  const std::string chart = fed.Home() / "site";
+  kubelet.Hold(true);
+  fed.Helm({"install", "site", chart});
+  Eventually("its Pod is counted", [&] {
+    return fed.Kubectl({"get", "daemonset/agent", "-o", "jsonpath={.status.updatedNumberScheduled}"}) == "1";
+  });
+  EXPECT_THAT(fed.Try({"helm", "upgrade", "site", chart, "--wait=legacy", "--timeout=1s"}).err,
+              HasSubstr("deadline exceeded"));
+
+  kubelet.Hold(false);
+  fed.Write("site/templates/web.yaml", Deployment("web", 1, "a") + "  strategy: {type: RollingUpdate}\n");
+  fed.Helm({"upgrade", "site", chart, "--wait=legacy", "--timeout=30s"});
+  ExpectQuietRestart(oslo);
+  fed.Kubectl({"patch", "deployment/web", "-p", "spec: {strategy: {type: Recreate}}"});
+  AwaitDelivery();
+  EXPECT_EQ(Read(oslo, "/apis/apps/v1/namespaces/default/deployments/web", {"spec", "strategy"}),
+            R"({"type":"Recreate"})");
 }
 
 TEST_F(Operations, AnEditOfOverridesOutdatesTheStatusAtOnce) {

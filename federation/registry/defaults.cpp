@@ -31,6 +31,15 @@ void DefaultService(Json& service) {
   }
 }
 
+// Helm's legacy wait crashes on a rolling update with no parameters. Their values are left to the members.
+void DefaultRollingUpdate(Json& workload, std::string_view strategy) {
+  if (api::StringAt(workload, {"spec", strategy, "type"}) == "RollingUpdate") {
+    Default(workload, {"spec", strategy, "rollingUpdate"}, api::JsonObject());
+  } else if (api::ObjectAt(workload, {"spec", strategy, "rollingUpdate"}).empty()) {
+    api::Erase(workload, {"spec", strategy, "rollingUpdate"});
+  }
+}
+
 void DefaultDefinition(Json& definition) {
   std::string kind(api::StringAt(definition, {"spec", "names", "kind"}));
   Default(definition, {"spec", "names", "listKind"}, Json(kind + "List"));
@@ -114,6 +123,8 @@ void SetDefaults(const api::Key& key, Json& object) {
     Default(object, {"spec", "replicas"}, 1);
   if (IsOneOf(key.resource, {"daemonsets.apps", "statefulsets.apps"}))
     Default(object, {"spec", "updateStrategy", "type"}, "RollingUpdate");
+  if (key.resource == "daemonsets.apps") DefaultRollingUpdate(object, "updateStrategy");
+  if (key.resource == "deployments.apps") DefaultRollingUpdate(object, "strategy");
   if (key.resource == "services") DefaultService(object);
   if (key.resource == api::kDefinitions) DefaultDefinition(object);
 }
