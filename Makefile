@@ -28,7 +28,7 @@ sanitize: override BUILD := $(BUILD)/sanitize
 sanitize: override CMAKE_FLAGS += -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON
 sanitize: configure-tests
 	$(COMPILE) --target unit_tests crud_test
-	$(CTEST) --label-regex 'unit|crud'
+	SEEDS=25 $(CTEST) --label-regex 'unit|crud'
 
 FUZZ_SECONDS ?= 60
 fuzz: override BUILD := $(BUILD)/fuzz

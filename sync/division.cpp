@@ -41,7 +41,8 @@ Counts SecondShares(const Counts& first, int64_t total, std::string_view key) {
 }
 
 // What each cluster should end up with, given those that are away or being drained.
-Counts Targets(const Counts& home, int64_t total, Preferences preferences, std::span<const Standing> standings, std::string_view key) {
+Counts Targets(const Counts& home, int64_t total, Preferences preferences,
+               std::span<const Standing> standings, std::string_view key) {
   Counts able = home;
   for (const Standing& standing : standings) {
     if (standing.failed_over || IsDraining(*standing.cluster)) able.erase(standing.cluster->name);
@@ -53,13 +54,15 @@ Counts Targets(const Counts& home, int64_t total, Preferences preferences, std::
 }
 
 // Up before down: a cluster keeps serving replicas beyond its target for as long as others lack theirs.
-Counts Transition(const History& history, const Counts& targets, int64_t total, std::span<const Standing> standings) {
+Counts Transition(const History& history, const Counts& targets, int64_t total,
+                  std::span<const Standing> standings) {
   int64_t lacking = total;
   for (const Standing& standing : standings) {
     const int64_t target = CountOf(targets, standing.cluster->name);
     const Report* report = standing.report.get();
     // Where an autoscaler has set the count, healthy is enough.
-    const bool has_all = report && standing.delivered != 0 && report->vigour == Vigour::kHealthy && CountOf(history.shares, standing.cluster->name) >= target;
+    const bool has_all = report && standing.delivered != 0 && report->vigour == Vigour::kHealthy &&
+                         CountOf(history.shares, standing.cluster->name) >= target;
     lacking -= has_all ? target : std::min(target, report ? report->available : 0);
   }
   Counts shares;
@@ -73,9 +76,11 @@ Counts Transition(const History& history, const Counts& targets, int64_t total, 
       continue;
     }
     const int64_t serving = standing.report ? std::min(before, standing.report->available) : before;
-    const int64_t held = std::clamp<int64_t>(serving - target, 0, lacking);
-    // A silent cluster's surplus may not exist, so it cannot stand in for what is lacking.
-    if (standing.report) lacking -= held;
+    // Its own replicas that are still starting stay too, or a drain would stop them just as they come up.
+    const int64_t worth_keeping = std::max(serving, std::min(before, CountOf(history.home, name)));
+    const int64_t held = std::clamp<int64_t>(worth_keeping - target, 0, lacking);
+    // Only what is known to serve stands in for what is lacking.
+    if (standing.report) lacking -= std::clamp<int64_t>(serving - target, 0, held);
     shares[name] = target + held;
   }
   return shares;
@@ -88,15 +93,22 @@ const Divisible* FindDivisible(std::string_view resource) {
   return found == kDivisible.end() ? nullptr : found;
 }
 
-bool IsPreferencesAnnotation(std::string_view key) { return std::ranges::count(kDivisible, key, &Divisible::annotation) > 0; }
+bool IsPreferencesAnnotation(std::string_view key) {
+  return std::ranges::count(kDivisible, key, &Divisible::annotation) > 0;
+}
 
-std::string UpdateShares(History& history, const Divisible& kind, const api::Json& object, const Preferences& preferences, std::span<const Standing> standings) {
-  const std::string key = fmt::format("{}/{}", api::StringAt(object, {"metadata", "namespace"}), api::StringAt(object, {"metadata", "name"}));
-  const int64_t total = std::clamp<int64_t>(api::IntAt(object, {"spec", kind.field}).value_or(1), 0, selectors::kMostReplicas);
+std::string UpdateShares(History& history, const Divisible& kind, const api::Json& object,
+                         const Preferences& preferences, std::span<const Standing> standings) {
+  const std::string key = fmt::format("{}/{}", api::StringAt(object, {"metadata", "namespace"}),
+                                      api::StringAt(object, {"metadata", "name"}));
+  const int64_t total =
+      std::clamp<int64_t>(api::IntAt(object, {"spec", kind.field}).value_or(1), 0, selectors::kMostReplicas);
   Counts current;
   for (const Standing& standing : standings) {
     // When preferences are first given, what runs counts as placed.
-    current[standing.cluster->name] = history.home.empty() && standing.report ? standing.report->desired : CountOf(history.home, standing.cluster->name);
+    current[standing.cluster->name] = history.home.empty() && standing.report
+                                          ? standing.report->desired
+                                          : CountOf(history.home, standing.cluster->name);
   }
   Counts targets;
   if (kind.resource == kJobs) {
@@ -110,21 +122,30 @@ std::string UpdateShares(History& history, const Divisible& kind, const api::Jso
     targets = kind.moves ? Targets(history.home, total, preferences, standings, key) : history.home;
     history.shares = kind.moves ? Transition(history, targets, total, standings) : targets;
   }
-  if (!kind.second_field.empty()) history.second_shares = SecondShares(history.shares, api::IntAt(object, {"spec", kind.second_field}).value_or(1), key);
+  if (!kind.second_field.empty())
+    history.second_shares =
+        SecondShares(history.shares, api::IntAt(object, {"spec", kind.second_field}).value_or(1), key);
 
-  if (Sum(targets) < total && !standings.empty()) return fmt::format("the preferences leave room for {} of {}", Sum(targets), total);
+  if (Sum(targets) < total && !standings.empty())
+    return fmt::format("the preferences leave room for {} of {}", Sum(targets), total);
   const auto holds_surplus = [&](const Standing& standing) {
-    return !standing.cluster->paused && !standing.failed_over && CountOf(history.shares, standing.cluster->name) > CountOf(targets, standing.cluster->name);
+    return !standing.cluster->paused && !standing.failed_over &&
+           CountOf(history.shares, standing.cluster->name) > CountOf(targets, standing.cluster->name);
   };
-  const bool paused_lacks = std::ranges::any_of(standings, [](const Standing& standing) { return standing.cluster->paused; });
-  return !paused_lacks && std::ranges::any_of(standings, holds_surplus) ? "replicas are moving between clusters" : "";
+  const bool paused_lacks =
+      std::ranges::any_of(standings, [](const Standing& standing) { return standing.cluster->paused; });
+  return !paused_lacks && std::ranges::any_of(standings, holds_surplus)
+             ? "replicas are moving between clusters"
+             : "";
 }
 
-std::optional<std::string> SharePatch(const History& history, const Divisible& kind, std::string_view cluster) {
+std::optional<std::string> SharePatch(const History& history, const Divisible& kind,
+                                      std::string_view cluster) {
   const int64_t share = CountOf(history.shares, cluster);
   if (kind.second_field.empty()) return fmt::format(R"({{"spec":{{"{}":{}}}}})", kind.field, share);
   if (share == 0) return std::nullopt;
-  return fmt::format(R"({{"spec":{{"{}":{},"{}":{}}}}})", kind.field, share, kind.second_field, CountOf(history.second_shares, cluster));
+  return fmt::format(R"({{"spec":{{"{}":{},"{}":{}}}}})", kind.field, share, kind.second_field,
+                     CountOf(history.second_shares, cluster));
 }
 
 }  // namespace kubefed::sync

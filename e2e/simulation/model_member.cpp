@@ -17,13 +17,16 @@ base::Task<server::Response> Ask(server::Api& api, const client::Request& reques
 class ModelMember::Wire final : public client::Transport {
  public:
   explicit Wire(ModelMember& member) : member_(member) {}
-  base::Task<client::Response> Send(client::Request request) override { return member_.Exchange(std::move(request)); }
+  base::Task<client::Response> Send(client::Request request) override {
+    return member_.Exchange(std::move(request));
+  }
 
  private:
   ModelMember& member_;
 };
 
-ModelMember::ModelMember(base::Scheduler& scheduler) : scheduler_(scheduler), store_(scheduler), registry_(store_, scheduler) {}
+ModelMember::ModelMember(base::Scheduler& scheduler)
+    : scheduler_(scheduler), store_(scheduler), registry_(store_, scheduler) {}
 
 base::Task<> ModelMember::Open() {
   co_await registry_.Open();
@@ -32,9 +35,7 @@ base::Task<> ModelMember::Open() {
 
 std::unique_ptr<client::Transport> ModelMember::Connect() { return std::make_unique<Wire>(*this); }
 
-void ModelMember::Partition(bool partitioned) {
-  partitioned_ = partitioned;
-}
+void ModelMember::Partition(bool partitioned) { partitioned_ = partitioned; }
 
 base::Task<client::Response> ModelMember::Exchange(client::Request request) {
   base::Completion<client::Response> ended;
@@ -51,7 +52,8 @@ base::Task<> ModelMember::TimeOut(base::Duration timeout, std::function<void(cli
   end({.body = "timed out"});
 }
 
-base::Task<> ModelMember::Converse(const client::Request& request, std::function<void(client::Response)> end) {
+base::Task<> ModelMember::Converse(const client::Request& request,
+                                   std::function<void(client::Response)> end) {
   const Fate fate = DrawFate();
   if (partitioned_ || fate == Fate::kRequestLost) co_return;
   if (fate == Fate::kThrottled || fate == Fate::kServerError) {
@@ -60,7 +62,8 @@ base::Task<> ModelMember::Converse(const client::Request& request, std::function
     co_return;
   }
   base::Completion<server::Response> served;
-  in_flight_.Spawn(Serve(request, fate == Fate::kLate ? scheduler_.Jitter(kLongestDelay) : Latency(), served.Callback()));
+  in_flight_.Spawn(
+      Serve(request, fate == Fate::kLate ? scheduler_.Jitter(kLongestDelay) : Latency(), served.Callback()));
   const server::Response response = co_await served;
   co_await scheduler_.Sleep(Latency());
   if (partitioned_) co_return;
@@ -73,13 +76,15 @@ base::Task<> ModelMember::Converse(const client::Request& request, std::function
   }
 }
 
-base::Task<> ModelMember::Serve(client::Request request, base::Duration delay, std::function<void(server::Response)> reply) {
+base::Task<> ModelMember::Serve(client::Request request, base::Duration delay,
+                                std::function<void(server::Response)> reply) {
   co_await scheduler_.Sleep(delay);
   if (request.method != "GET") ++writes_;
   reply(co_await Ask(*api_, request));
 }
 
-base::Task<> ModelMember::Pump(server::Stream& stream, const client::Request& request, std::function<void(client::Response)> end) {
+base::Task<> ModelMember::Pump(server::Stream& stream, const client::Request& request,
+                               std::function<void(client::Response)> end) {
   request.on_data("");
   for (;;) {
     const std::string piece = co_await stream.Next();
@@ -96,10 +101,13 @@ base::Task<> ModelMember::Pump(server::Stream& stream, const client::Request& re
 }
 
 ModelMember::Fate ModelMember::DrawFate() {
-  return scheduler_.Random() % 100 < fault_percent_ ? static_cast<Fate>(1 + (scheduler_.Random() % 5)) : Fate::kServed;
+  return scheduler_.Random() % 100 < fault_percent_ ? static_cast<Fate>(1 + (scheduler_.Random() % 5))
+                                                    : Fate::kServed;
 }
 
 // Mostly short, so that replies and watch events overtake each other.
-base::Duration ModelMember::Latency() { return scheduler_.Jitter(scheduler_.Random() % 8 == 0 ? 400ms : 10ms); }
+base::Duration ModelMember::Latency() {
+  return scheduler_.Jitter(scheduler_.Random() % 8 == 0 ? 400ms : 10ms);
+}
 
 }  // namespace kubefed::e2e

@@ -35,8 +35,10 @@ class ModelMember {
   enum class Fate { kServed, kThrottled, kServerError, kRequestLost, kReplyLost, kLate };
 
   base::Task<client::Response> Exchange(client::Request request);
-  base::Task<> Serve(client::Request request, base::Duration delay, std::function<void(server::Response)> reply);
-  base::Task<> Pump(server::Stream& stream, const client::Request& request, std::function<void(client::Response)> end);
+  base::Task<> Serve(client::Request request, base::Duration delay,
+                     std::function<void(server::Response)> reply);
+  base::Task<> Pump(server::Stream& stream, const client::Request& request,
+                    std::function<void(client::Response)> end);
   base::Task<> Converse(const client::Request& request, std::function<void(client::Response)> end);
   base::Task<> TimeOut(base::Duration timeout, std::function<void(client::Response)> end);
   Fate DrawFate();

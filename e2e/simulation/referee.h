@@ -15,7 +15,8 @@ inline constexpr std::string_view kOwnTurn = "member.example/turn";
 // selector or `zone=X`, on objects whose content is `data.value`.
 class Referee {
  public:
-  Referee(base::Scheduler& scheduler, const std::map<std::string, ModelMember>& members) : scheduler_(scheduler), members_(members) {}
+  Referee(base::Scheduler& scheduler, const std::map<std::string, ModelMember>& members)
+      : scheduler_(scheduler), members_(members) {}
 
   void HubChanged(const registry::Change& change);
   void MemberChanged(const std::string& member, const registry::Change& change);
@@ -29,7 +30,8 @@ class Referee {
   void CheckStatus(const api::Delivery& delivery);
   // After a long calm: each member holds what it should and nothing else of ours.
   void CheckConverged(const std::function<api::Delivery(const api::Key&)>& status_of);
-  void Require(bool holds, std::string_view promise, const std::string& member = "", const api::Key& key = {});
+  void Require(bool holds, std::string_view promise, const std::string& member = "",
+               const api::Key& key = {});
 
   [[nodiscard]] const std::vector<std::string>& Broken() const { return broken_; }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "e2e/simulation/workload_world.h"
 #include "e2e/simulation/world.h"
 #include "federation/base/log.h"
 
@@ -13,23 +14,29 @@ uint64_t Setting(const char* name, uint64_t otherwise) {
   return value ? std::stoull(value) : otherwise;
 }
 
+template <typename Fleet>
+class Simulation : public testing::Test {
+ protected:
+  Simulation() { base::SetLogLevel(base::LogLevel::kError); }
+};
+using Fleets = testing::Types<World, WorkloadWorld>;
+TYPED_TEST_SUITE(Simulation, Fleets);
+
 // SEEDS=100000 runs more. FIRST_SEED=N SEEDS=1 replays one.
-TEST(Simulation, KeepsThePromisesInEveryHistory) {
-  base::SetLogLevel(base::LogLevel::kError);
+TYPED_TEST(Simulation, KeepsThePromisesInEveryHistory) {
   const uint64_t first = Setting("FIRST_SEED", 1);
   for (uint64_t seed = first; seed < first + Setting("SEEDS", 1000); ++seed) {
-    World world(seed);
-    const std::vector<std::string> broken = world.Run();
-    ASSERT_TRUE(broken.empty()) << world.Transcript() << "seed " << seed << ": " << broken.front();
+    TypeParam fleet(seed);
+    const std::vector<std::string> broken = fleet.Run();
+    ASSERT_TRUE(broken.empty()) << fleet.Transcript() << "seed " << seed << ": " << broken.front();
   }
 }
 
-TEST(Simulation, ReplaysASeed) {
-  base::SetLogLevel(base::LogLevel::kError);
+TYPED_TEST(Simulation, ReplaysASeed) {
   const auto transcript = [](uint64_t seed) {
-    World world(seed);
-    world.Run();
-    return world.Transcript();
+    TypeParam fleet(seed);
+    fleet.Run();
+    return fleet.Transcript();
   };
   EXPECT_EQ(transcript(7), transcript(7));
   EXPECT_NE(transcript(7), transcript(8));

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "e2e/simulation/model_member.h"
+#include "federation/base/manual_scheduler.h"
+#include "sync/controller.h"
+
+namespace kubefed::e2e {
+
+// The real registry and sync controller, three model members, and a clock, all driven by one seed.
+class ModelFleet {
+ public:
+  virtual ~ModelFleet() = default;
+
+  // Plays one history, and returns the promises that were broken.
+  virtual std::vector<std::string> Run() = 0;
+  // Every action and every change in a member, with its time. One seed gives one transcript.
+  [[nodiscard]] const std::string& Transcript() const { return transcript; }
+
+ protected:
+  struct Hub {
+    Hub(store::Store& store, base::Scheduler& clock) : registry(store, clock) {}
+    registry::Registry registry;
+    registry::Subscription changes;
+    std::optional<sync::Controller> controller;
+    std::optional<server::Api> api;
+  };
+
+  explicit ModelFleet(uint64_t seed) : scheduler(seed), store_(scheduler) {}
+
+  virtual void HubChanged(const registry::Change& change) = 0;
+  virtual void MemberChanged(const std::string& name, const registry::Change& change) = 0;
+
+  // Starts the hub, and joins oslo, paris and tokyo, each with a `zone`.
+  void Assemble();
+  void RestartHub(base::Duration down_for);
+  void Heal();
+  // `how` is "apply", "patch", "create" or "delete". A refusal is only recorded.
+  void Write(std::string_view who, server::Api& api, const api::Key& key, const api::Json& body,
+             std::string_view how);
+  void PatchCluster(const std::string& name, const api::Json& patch);
+  void Record(std::string_view who, std::string_view what, const api::Key& key = {},
+              std::string_view detail = "");
+
+  template <typename T>
+  T Draw(std::initializer_list<T> choices) {
+    return std::data(choices)[scheduler.Random() % choices.size()];
+  }
+  // Mostly briefly, so that actions overlap.
+  void LetTimePass();
+
+  base::ManualScheduler scheduler;
+  std::string transcript;
+  std::map<std::string, ModelMember> members;
+
+ private:
+  void StartHub();
+  void Join(const std::string& name);
+
+  std::vector<registry::Subscription> member_changes_;
+  store::MemoryStore store_;
+
+ protected:
+  std::optional<Hub> hub;
+};
+
+// An object with one field.
+[[nodiscard]] api::Json At(api::JsonPath path, api::Json value);
+
+}  // namespace kubefed::e2e
