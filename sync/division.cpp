@@ -58,12 +58,13 @@ Counts Transition(const History& history, const Counts& targets, int64_t total,
                   std::span<const Standing> standings) {
   int64_t lacking = total;
   for (const Standing& standing : standings) {
-    const int64_t target = CountOf(targets, standing.cluster->name);
-    const Report* report = standing.report.get();
+    // A write that is still on its way may be about to stop what the report counts.
+    if (!standing.report || standing.delivered == 0) continue;
+    const std::string& name = standing.cluster->name;
+    const int64_t ordered = std::min(CountOf(targets, name), CountOf(history.shares, name));
     // Where an autoscaler has set the count, healthy is enough.
-    const bool has_all = report && standing.delivered != 0 && report->vigour == Vigour::kHealthy &&
-                         CountOf(history.shares, standing.cluster->name) >= target;
-    lacking -= has_all ? target : std::min(target, report ? report->available : 0);
+    lacking -=
+        standing.report->vigour == Vigour::kHealthy ? ordered : std::min(ordered, standing.report->available);
   }
   Counts shares;
   for (const Standing& standing : standings) {
@@ -80,7 +81,7 @@ Counts Transition(const History& history, const Counts& targets, int64_t total,
     const int64_t worth_keeping = std::max(serving, std::min(before, CountOf(history.home, name)));
     const int64_t held = std::clamp<int64_t>(worth_keeping - target, 0, lacking);
     // Only what is known to serve stands in for what is lacking.
-    if (standing.report) lacking -= std::clamp<int64_t>(serving - target, 0, held);
+    if (standing.report && standing.delivered != 0) lacking -= std::clamp<int64_t>(serving - target, 0, held);
     shares[name] = target + held;
   }
   return shares;
