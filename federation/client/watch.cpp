@@ -66,14 +66,19 @@ base::Task<std::optional<api::Status>> WatchOnce(Transport& transport, base::Sch
                                                      {"timeoutSeconds", std::to_string(life.count())}}),
                   .timeout = life + 30s};
   if (watch.metadata_only) request.accept = kAcceptMetadata;
-  request.on_data = [&, started = false](std::string_view bytes) mutable {
+  bool started = false;
+  request.on_data = [&](std::string_view bytes) {
     if (!std::exchange(started, true)) watch.on_alive();
     reader.Read(bytes);
     if (reader.Failure()) ended.Notify();
   };
   Response response;
   const base::Task<> exchange = Exchange(transport, std::move(request), response, ended);
-  co_await ended.Wait();
+  // A request that is never answered must not pass for a quiet watch.
+  co_await ended.WaitFor(40s);
+  if (!exchange.Done() && !started)
+    co_return api::Failure(0, "Unreachable", "the watch was not answered").status;
+  while (!exchange.Done() && !reader.Failure()) co_await ended.Wait();
   if (reader.Failure() || response.Ok()) co_return reader.Failure();
   co_return response.Failure();
 }
