@@ -129,6 +129,7 @@ void WorkloadWorld::MemberChanged(const std::string& name, const registry::Chang
   if (api::IntAt(before, {"metadata", "generation"}) == api::IntAt(after, {"metadata", "generation"})) return;
   if (staged_) CheckWaves(name, ImageOf(after));
   if (!staged_ && Serving(after) < Serving(before)) CheckScaleDown(name, before);
+  last_write_[name] = scheduler.Now();
   pods_.Spawn(RunPods(name, change.after));
 }
 
@@ -160,9 +161,9 @@ void WorkloadWorld::CheckWaves(const std::string& name, const std::string& image
 void WorkloadWorld::CheckScaleDown(const std::string& name, const Json& before) {
   // The hub may have decided before it heard that they had come up.
   if (scheduler.Now() - last_gain_[name] < ModelMember::kLongestDelay) return;
-  // A request that was made for an earlier total may land late.
+  // The order may be for any total since the member's last write, and have waited for a way there.
   int64_t asked = total_;
-  for (auto earlier = earlier_totals_.lower_bound(scheduler.Now() - ModelMember::kLongestDelay - 5s);
+  for (auto earlier = earlier_totals_.lower_bound(last_write_[name] - ModelMember::kLongestDelay - 5s);
        earlier != earlier_totals_.end(); ++earlier) {
     asked = std::min(asked, earlier->second);
   }

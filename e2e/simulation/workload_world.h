@@ -35,6 +35,7 @@ class WorkloadWorld final : public ModelFleet {
   // When each member was first healthy with each image.
   std::map<std::pair<std::string, std::string>, base::Instant> healthy_since_;
   std::map<std::string, base::Instant> last_gain_;
+  std::map<std::string, base::Instant> last_write_;
   std::vector<std::string> broken_;
   base::TaskGroup pods_;
 };
