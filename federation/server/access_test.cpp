@@ -227,5 +227,12 @@ TEST_F(Rights, EachWriteLeavesAnAuditLineWithoutItsContent) {
           HasSubstr(R"({"as":"alice","code":403,"name":"a\nb")")));
 }
 
+TEST_F(Rights, AHugeNameIsCutShortInTheAuditLog) {
+  EXPECT_THAT(Post(kSecrets, fmt::format("metadata: {{name: {}}}", std::string(100'000, 'a'))), Is(422));
+  ASSERT_EQ(audit.size(), 1);
+  const api::Json line = api::ParseJson(audit.front());
+  EXPECT_EQ(api::StringAt(line, {"name"}), std::string(512, 'a'));
+}
+
 }  // namespace
 }  // namespace kubefed::server

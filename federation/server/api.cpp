@@ -20,6 +20,8 @@ namespace {
 using registry::IsOneOf;
 
 constexpr std::string_view kMetricsPath = "/metrics";
+// Longer than any valid name. Unbounded, a few refused requests would push all else out of the audit log.
+constexpr size_t kMaxAuditFieldBytes = 512;
 
 struct Computed {
   std::string method;
@@ -75,7 +77,7 @@ void CheckServed(const Call& call) {
 std::string AuditLine(const Call& call, const auth::User& caller, int code, base::WallTime now) {
   api::JsonObject line = {{"time", base::FormatTime(now)}, {"code", code}};
   const auto add = [&line](std::string_view field, std::string_view text) {
-    if (!text.empty()) line[field] = text;
+    if (!text.empty()) line[field] = text.substr(0, kMaxAuditFieldBytes);
   };
   add("user", caller.name);
   if (call.request.impersonate) add("as", call.request.impersonate->name);
