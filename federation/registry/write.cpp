@@ -108,6 +108,17 @@ void GiveSelector(const Write& write, const Json* live, Json& object, std::vecto
   }
 }
 
+// `kubectl replace` with a file that never had the annotation widens the placement without meaning to.
+void WarnOfLostSelector(const Write& write, const Json* live, const Json& object,
+                        std::vector<std::string>& warnings) {
+  const api::JsonPath path = {"metadata", "annotations", api::kClusterSelector};
+  const Json* before = live ? api::Find(*live, path) : nullptr;
+  if (write.verb != kUpdate || !before || api::Find(object, path)) return;
+  warnings.push_back(
+      fmt::format("{} has lost its cluster selector {}, since the replacement lacks the annotation {}",
+                  write.key.name, api::Serialize(*before), api::kClusterSelector));
+}
+
 Json Patched(const Write& write, Json target) {
   if (write.verb == kJsonPatch) return api::JsonPatch(std::move(target), write.body);
   if (write.verb == kStrategicPatch && write.subresource != "scale")
@@ -187,6 +198,7 @@ Json Propose(const Write& write, const Json* live, const std::string& now,
   SetDefaults(write.key, object);
   if (write.verb != kApply) api::RecordUpdate(*write.kind, live, object, manager);
   GiveSelector(write, live, object, warnings);
+  WarnOfLostSelector(write, live, object, warnings);
   return object;
 }
 

@@ -273,6 +273,16 @@ TEST_F(Scopes, AnObjectsOwnSelectorWinsAndCanBeDropped) {
   EXPECT_EQ(SelectorOf(Apply(Via("region=us") + map, Map())), "region=us");
 }
 
+TEST_F(Scopes, AReplacementThatDropsTheSelectorIsWarnedOf) {
+  Post(kMaps, Selecting("tier=a"));
+  EXPECT_EQ(Put(map, Selecting("tier=b")).warnings, "");
+  const Reply replaced = Put(map, Map());
+  EXPECT_EQ(SelectorOf(replaced), "");
+  EXPECT_THAT(replaced.warnings,
+              testing::AllOf(HasSubstr("has lost its cluster selector"), HasSubstr("tier=b")));
+  EXPECT_EQ(Put(map, Map()).warnings, "");
+}
+
 TEST_F(Scopes, ABadPrefixWritesNothing) {
   EXPECT_THAT(Post(Via("region in (") + kMaps, Map()), Is(400, "selector"));
   EXPECT_THAT(Post("/clusters/!" + kMaps, Map()), Is(400));
