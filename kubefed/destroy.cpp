@@ -79,6 +79,7 @@ Step RemoveContexts(Session& session, const client::FederationMark& target) {
             std::ranges::partition(
                 names, [&](const std::string& name) { return !config.FederationOf(name).clusters.empty(); });
             for (const std::string& name : names) config.Remove(name);
+            if (names.empty()) session.progress.Done("there are none");
           }};
 }
 
@@ -109,6 +110,7 @@ void DestroyLocal(Session& session, const DestroyOptions& options, client::Feder
     if (folder.Holder()) UnjoinAll(session, options, [&] { return ConnectLocally(session, folder); });
   }
   const auto remove = [&] {
+    if (!std::filesystem::exists(path)) session.progress.Done("it does not exist");
     if (!folder.Remove()) session.progress.Done("kept the folder, which holds files that are not kubefed's");
   };
   Steps steps;

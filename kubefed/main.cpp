@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include <CLI/App.hpp>
@@ -14,6 +16,23 @@ namespace kubefed::cli {
 namespace {
 
 constexpr int kUsageError = 2;
+constexpr std::array kNamespacedCommands{"context", "credentials", "dashboard", "plan", "status"};
+
+// A flag that is left out means "all" or "the usual one", which an unset shell variable must not ask for.
+std::string WhyNotAValue(const std::string& text) {
+  return text.empty() ? "it is empty; give a value, or leave the flag out" : "";
+}
+
+// To overlook -n would be to act on more than was meant.
+void CheckNamespaceFlag(const CLI::App& app, const GlobalOptions& options) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    const std::string& name = command->get_name();
+    if (options.ns.empty() || std::ranges::count(kNamespacedCommands, name) > 0) continue;
+    throw CLI::ValidationError("--namespace",
+                               name == "join" ? "to limit the hub's rights in the member, give --namespaces"
+                                              : name + " cannot be limited to a namespace");
+  }
+}
 
 CLI::Option* Add(CLI::App& app, const Option& option, bool* value) {
   return app.add_flag(option.name, *value, option.help);
@@ -34,10 +53,14 @@ CLI::Option* Add(CLI::App& app, const Option& option, std::vector<std::string>* 
 }
 
 CLI::Option* Add(CLI::App& app, const Option& option, base::Duration* value) {
-  const auto take = [value](const CLI::results_t& texts) {
+  const auto take = [value, name = option.name](const CLI::results_t& texts) {
     const auto duration = ParseDuration(texts.back());
-    *value = duration.value_or(*value);
-    return duration.has_value();
+    if (!duration)
+      throw CLI::ValidationError(
+          name, fmt::format(R"("{}" is not a duration such as 90s, 1h30m or 7d, or is out of range)",
+                            texts.back()));
+    *value = *duration;
+    return true;
   };
   return app.add_option(option.name, take, option.help)
       ->type_name("DURATION")
@@ -48,6 +71,8 @@ void AddAll(CLI::App& app, const std::vector<Option>& options) {
   for (const Option& option : options) {
     CLI::Option* added = std::visit([&](auto* value) { return Add(app, option, value); }, option.value);
     added->required(option.required);
+    if (option.name.starts_with('-') && !std::holds_alternative<bool*>(option.value))
+      added->check(WhyNotAValue);
     if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
   }
 }
@@ -90,6 +115,7 @@ int Main(int count, char** arguments) {
 
   try {
     app.parse(count, arguments);
+    CheckNamespaceFlag(app, options);
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {

@@ -5,6 +5,7 @@
 #include "federation/api/join_names.h"
 #include "federation/api/names.h"
 #include "federation/client/credentials.h"
+#include "federation/client/paths.h"
 #include "kubefed/objects.h"
 #include "kubefed/system_namespace.h"
 
@@ -33,20 +34,26 @@ api::Json CredentialsObject(std::string_view secret_name) {
   return NewObject("v1", "Secret", api::kSystemNamespace, secret_name);
 }
 
-std::vector<api::Cluster> ListMembers(client::Client& hub) {
+void AskHub(client::Client& hub, const std::function<void()>& ask) {
   try {
-    std::vector<api::Cluster> members;
-    for (const api::Json& object : ListLike(hub, ClusterObject("")))
-      members.push_back(api::ReadCluster(object));
-    return members;
+    ask();
   } catch (const api::StatusError& error) {
-    if (error.status.code == 404)
+    if (error.status.code == 404 && !hub.Find(client::VersionPath(api::kFederationVersion)))
       throw std::runtime_error(
           fmt::format("{} is not a federation's hub; choose one with --context", hub.Target().server));
     if (error.status.code != 0) throw;
     throw std::runtime_error(fmt::format(
         "the hub does not answer: {}; if it is stopped, `kubefed init NAME` starts it", error.what()));
   }
+}
+
+std::vector<api::Cluster> ListMembers(client::Client& hub) {
+  std::vector<api::Cluster> members;
+  AskHub(hub, [&] {
+    for (const api::Json& object : ListLike(hub, ClusterObject("")))
+      members.push_back(api::ReadCluster(object));
+  });
+  return members;
 }
 
 api::Cluster GetMember(client::Client& hub, std::string_view name) {

@@ -6,6 +6,7 @@
 #include "federation/client/discovery.h"
 #include "federation/client/paths.h"
 #include "kubefed/commands.h"
+#include "kubefed/members.h"
 #include "kubefed/plan_view.h"
 #include "kubefed/session.h"
 #include "kubefed/status_view.h"
@@ -124,7 +125,7 @@ Command StatusCommand() {
            {"--delivered", &options->delivered, "Wait as --wait does, but not for health"},
            {"--verify", &options->verify,
             "Read the members afresh, and fail if they differ from what the hub believes"}},
-      .run = [options](Session& session) { Status(session, *options); }};
+      .run = [options](Session& session) { AskHub(session.Hub(), [&] { Status(session, *options); }); }};
 }
 
 }  // namespace kubefed::cli

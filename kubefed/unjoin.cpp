@@ -187,13 +187,17 @@ class Departure {
 
   void Forget() {
     hub_.Delete(PathOf(ClusterObject(options_.name)));
+    bool found = cluster_.has_value();
     const Label of_member{std::string(api::kCredentialsLabel), options_.name};
     for (const api::Json& secret : ListLike(hub_, CredentialsObject(""), of_member.Selector())) {
       const auto others_use = [&](const api::Cluster& other) {
         return other.name != options_.name && other.secret_name == NameOf(secret);
       };
-      if (std::ranges::none_of(members_, others_use)) DeleteExactly(hub_, secret);
+      if (std::ranges::any_of(members_, others_use)) continue;
+      DeleteExactly(hub_, secret);
+      found = true;
     }
+    if (!found) session_.progress.Done("the hub has neither; `kubectl get clusters` lists the members");
   }
 
   void SayWhatRemains() {
