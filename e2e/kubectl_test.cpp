@@ -77,8 +77,11 @@ TEST_F(Kubectl, WorksThroughAScopedContext) {
 
 TEST_F(Kubectl, AppliesOnTheClientSide) {
   const std::string both = "{name: a, image: a}, {name: b, image: b}";
-  EXPECT_THAT(fed.Apply(Web("{type: RollingUpdate}", both)), HasSubstr("created"));
-  EXPECT_THAT(fed.Apply(Web("{type: RollingUpdate}", both)), HasSubstr("unchanged"));
+  EXPECT_THAT(fed.Apply(Web("{type: Recreate}", both)), HasSubstr("created"));
+  EXPECT_THAT(fed.Apply(Web("{type: Recreate}", both)), HasSubstr("unchanged"));
+  // kubectl sends a patch against the defaulted rollingUpdate each time, which must change nothing.
+  for (int i = 0; i < 2; ++i) fed.Apply(Web("{type: RollingUpdate}", both));
+  EXPECT_EQ(Field("deploy/web", ".metadata.generation"), "2");
   Run(R"(patch deploy web -p {"spec":{"strategy":{"rollingUpdate":{"maxSurge":2}}}})");
   const std::string changed = Web("{type: Recreate}", "{name: c, image: c}, {name: a, image: a}");
   EXPECT_THAT(fed.Try(Words("diff -f -"), changed).out, ContainsRegex("\\+ +type: Recreate"));
