@@ -104,7 +104,9 @@ TEST_F(Access, InputPastALimitIsRefusedAndTheHubServesOn) {
   EXPECT_EQ(post(map_of('x', 1'100'000)), 422);
   EXPECT_EQ(post(std::string(1'000'000, '[')), 400);
   EXPECT_EQ(post(aliases, "application/yaml"), 400);
-  EXPECT_EQ(fed.Hub().Send({.target = kMaps + "?x=" + std::string(70'000, 'x')}).code, 431);
+  // Not through our own client: libcurl stalls on a header longer than twice its upload buffer.
+  EXPECT_THAT(fed.Try({"kubectl", "get", "--raw", kMaps + "?x=" + std::string(70'000, 'x')}).err,
+              HasSubstr("the header is over the limit of 65536 bytes"));
   EXPECT_EQ(post(map_of('x', 1'000'000)), 201);
 }
 
