@@ -218,6 +218,7 @@ Outcome Lane::Refused(Copy& copy, const api::Status& failure) {
 void Lane::Settle(Copy& copy, Outcome outcome) {
   const EntryPtr entry = copy.entry;
   const bool changed_meanwhile = queue_.Finish(entry->id);
+  copy.applying = false;
   work_arrived_.Notify();
   if (cluster_.paused || IsLeaving(cluster_)) fleet_.on_health(cluster_.name);
   fleet_.on_copy(*entry);

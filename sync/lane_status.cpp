@@ -159,6 +159,8 @@ Standing Lane::StandingOf(const Entry& entry) const {
     Action action = NextFor(entry, copy);
     // Most checks find nothing, and must not make the status flicker.
     if (action == Action::kCheck && !copy->problem) action = Action::kNone;
+    // It may look right only until a write for an earlier order lands.
+    if (action == Action::kNone && copy && copy->applying) action = Action::kUpdate;
     const Problem delivery = DeliveryOf(entry, copy, action);
     if (delivery.state == CopyState::kSynced) {
       standing.delivered = entry.OrderFor(cluster_.name)->edition->revision;

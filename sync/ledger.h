@@ -40,6 +40,8 @@ struct Copy {
   uint8_t failures = 0;
   // The watch may not show the truth, so read it before anything else.
   bool unsure = false;
+  // An apply is on its way.
+  bool applying = false;
   // Read it, although nothing suggests drift.
   bool audit = false;
   // Someone else removed it, so making it again is a repair.

@@ -96,6 +96,7 @@ base::Task<> Visit::Look() {
 
 base::Task<api::Json> Visit::Apply(std::string body, bool dry_run) {
   wrote_ = wrote_ || !dry_run;
+  copy_.applying = wrote_;
   if (entry_.key.resource == api::kSecrets) secret_sent_ = body;
   client::Request request{.method = "PATCH",
                           .target = client::WithQuery(Path(api_version_), {{"fieldManager", kFieldManager},

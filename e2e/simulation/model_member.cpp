@@ -79,7 +79,10 @@ base::Task<> ModelMember::Converse(const client::Request& request,
 base::Task<> ModelMember::Serve(client::Request request, base::Duration delay,
                                 std::function<void(server::Response)> reply) {
   co_await scheduler_.Sleep(delay);
-  if (request.method != "GET") ++writes_;
+  if (request.method != "GET") {
+    ++writes_;
+    last_write_was_late_ = delay >= request.timeout;
+  }
   reply(co_await Ask(*api_, request));
 }
 

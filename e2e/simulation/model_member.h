@@ -24,6 +24,8 @@ class ModelMember {
   // The share of requests that are refused, lost, delayed or cut.
   void SetFaultPercent(unsigned percent) { fault_percent_ = percent; }
 
+  // Whether the last write came after its sender had stopped waiting, which no sender can guard against.
+  [[nodiscard]] bool LastWriteWasLate() const { return last_write_was_late_; }
   [[nodiscard]] size_t Writes() const { return writes_; }
   [[nodiscard]] registry::Registry& Registry() { return registry_; }
   [[nodiscard]] const registry::Registry& Registry() const { return registry_; }
@@ -51,6 +53,7 @@ class ModelMember {
   bool partitioned_ = false;
   unsigned fault_percent_ = 0;
   size_t writes_ = 0;
+  bool last_write_was_late_ = false;
   // Requests outlive the hub that sent them.
   base::TaskGroup in_flight_;
 };

@@ -159,6 +159,7 @@ void WorkloadWorld::CheckWaves(const std::string& name, const std::string& image
 }
 
 void WorkloadWorld::CheckScaleDown(const std::string& name, const Json& before) {
+  if (members.at(name).LastWriteWasLate()) return;
   // The hub may have decided before it heard that they had come up.
   if (scheduler.Now() - last_gain_[name] < ModelMember::kLongestDelay) return;
   // The order may be for any total since the member's last write, and have waited for a way there.
