@@ -73,7 +73,7 @@ Counts Transition(const History& history, const Counts& targets, int64_t total,
     const int64_t before = CountOf(history.shares, name);
     if (standing.failed_over && !IsDraining(*standing.cluster)) {
       // Its Pods may well be running, and need not be stopped and started when it returns.
-      shares[name] = CountOf(history.home, name);
+      shares[name] = std::max(CountOf(history.home, name), std::min(before, total));
       continue;
     }
     const int64_t serving = standing.report ? std::min(before, standing.report->available) : before;
