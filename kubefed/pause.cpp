@@ -16,11 +16,14 @@ struct PauseOptions {
   bool all = false;
 };
 
-std::string ClusterPath(const std::string& name) { return client::PathOf(api::kFederationVersion, {.resource = std::string(api::kClusters), .name = name}); }
+std::string ClusterPath(const std::string& name) {
+  return client::PathOf(api::kFederationVersion, {.resource = std::string(api::kClusters), .name = name});
+}
 
 std::vector<api::Cluster> Chosen(Session& session, const PauseOptions& options) {
   std::vector<api::Cluster> clusters;
-  for (const std::string& name : options.names) clusters.push_back(api::ReadCluster(session.Hub().Get(ClusterPath(name))));
+  for (const std::string& name : options.names)
+    clusters.push_back(api::ReadCluster(session.Hub().Get(ClusterPath(name))));
   if (!options.all) return clusters;
   const api::Json list = session.Hub().Get(ClusterPath(""));
   for (const api::Json& item : api::ArrayAt(list, {"items"})) clusters.push_back(api::ReadCluster(item));
@@ -28,16 +31,19 @@ std::vector<api::Cluster> Chosen(Session& session, const PauseOptions& options) 
 }
 
 void SetPaused(Session& session, const PauseOptions& options, bool paused) {
-  if (options.all != options.names.empty()) throw std::runtime_error("name one or more clusters, or give --all");
+  if (options.all != options.names.empty())
+    throw std::runtime_error("name one or more clusters, or give --all");
   api::Json patch;
   api::Ensure(patch, {"spec", "paused"}) = paused;
   const std::vector<api::Cluster> clusters = Chosen(session, options);
-  const std::string whom = clusters.size() == 1 ? clusters.front().name : fmt::format("{} clusters", clusters.size());
+  const std::string whom =
+      clusters.size() == 1 ? clusters.front().name : fmt::format("{} clusters", clusters.size());
   session.progress.Begin((paused ? "Pausing " : "Resuming ") + whom);
   for (const api::Cluster& cluster : clusters) session.Hub().MergePatch(ClusterPath(cluster.name), patch);
   session.WaitFor([&]() -> std::optional<std::string> {
     for (const api::Cluster& cluster : Chosen(session, options)) {
-      if (cluster.Is(api::kPausedCondition) != cluster.paused) return "the writes under way to " + cluster.name;
+      if (cluster.Is(api::kPausedCondition) != cluster.paused)
+        return "the writes under way to " + cluster.name;
     }
     return std::nullopt;
   });
@@ -46,7 +52,8 @@ void SetPaused(Session& session, const PauseOptions& options, bool paused) {
 
 Command Declare(Command command, bool paused) {
   auto options = std::make_shared<PauseOptions>();
-  command.examples = {fmt::format("kubefed {} oslo", command.name), fmt::format("kubefed {} --all", command.name)};
+  command.examples = {fmt::format("kubefed {} oslo", command.name),
+                      fmt::format("kubefed {} --all", command.name)};
   command.options = {{"NAME", &options->names, "The clusters"}, {"--all", &options->all, "Every cluster"}};
   command.run = [options, paused](Session& session) { SetPaused(session, *options, paused); };
   return command;
@@ -57,12 +64,16 @@ Command Declare(Command command, bool paused) {
 Command PauseCommand() {
   return Declare({.name = "pause",
                   .summary = "Stop writing to members",
-                  .details = "Nothing is created, repaired or deleted in a paused member, and `status --wait` does not wait for it."},
+                  .details = "Nothing is created, repaired or deleted in a paused member, and `status "
+                             "--wait` does not wait for it."},
                  true);
 }
 
 Command ResumeCommand() {
-  return Declare({.name = "resume", .summary = "Write to paused members again", .details = "They get all that they have missed."}, false);
+  return Declare({.name = "resume",
+                  .summary = "Write to paused members again",
+                  .details = "They get all that they have missed."},
+                 false);
 }
 
 }  // namespace kubefed::cli

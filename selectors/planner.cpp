@@ -31,7 +31,9 @@ uint64_t StableHash(std::string_view cluster, std::string_view key) {
 
 // Jumps to within a few replicas of the result, so that the time does not grow with the total.
 void Approach(std::vector<Seat>& seats, int64_t total) {
-  const auto share = [](const Seat& seat, double level) { return std::clamp(level * seat.weight, static_cast<double>(seat.count), static_cast<double>(seat.cap)); };
+  const auto share = [](const Seat& seat, double level) {
+    return std::clamp(level * seat.weight, static_cast<double>(seat.count), static_cast<double>(seat.cap));
+  };
   double low = 0;
   auto high = static_cast<double>(total);
   for (int round = 0; round < 80; ++round) {
@@ -54,7 +56,9 @@ void Fill(std::vector<Seat>& seats, int64_t total, int64_t (*cap)(const Seat&), 
     }
     Approach(seats, total);
 
-    const auto rank = [](const Seat* seat) { return std::pair((static_cast<double>(seat->count) + 0.5) / seat->weight, seat->tie_break); };
+    const auto rank = [](const Seat* seat) {
+      return std::pair((static_cast<double>(seat->count) + 0.5) / seat->weight, seat->tie_break);
+    };
     const auto later = [&](const Seat* a, const Seat* b) { return rank(a) > rank(b); };
     std::priority_queue<Seat*, std::vector<Seat*>, decltype(later)> line(later);
     int64_t left = total;
@@ -75,9 +79,12 @@ void Fill(std::vector<Seat>& seats, int64_t total, int64_t (*cap)(const Seat&), 
 Counts Divide(int64_t total, const Preferences& preferences, const Counts& current, std::string_view key) {
   std::vector<Seat> seats;
   seats.reserve(current.size());
-  for (const auto& [cluster, count] : current) seats.push_back({.preference = preferences.For(cluster), .current = count, .tie_break = StableHash(cluster, key)});
+  for (const auto& [cluster, count] : current)
+    seats.push_back(
+        {.preference = preferences.For(cluster), .current = count, .tie_break = StableHash(cluster, key)});
   Fill(seats, total, [](const Seat& seat) { return seat.preference.min; }, true);
-  if (!preferences.rebalance) Fill(seats, total, [](const Seat& seat) { return std::min(seat.current, seat.preference.max); }, true);
+  if (!preferences.rebalance)
+    Fill(seats, total, [](const Seat& seat) { return std::min(seat.current, seat.preference.max); }, true);
   Fill(seats, total, [](const Seat& seat) { return seat.preference.max; }, false);
 
   Counts shares = current;

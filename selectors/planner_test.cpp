@@ -33,9 +33,11 @@ TEST(Divide, IsFairAndVariesWhoGetsTheOddOne) {
 }
 
 TEST(Divide, FollowsWeightsAndLimitsAtAnySize) {
-  const Preferences preferences = ParsePreferences(R"({"Clusters":{"a":{"weight":3},"b":{"WEIGHT":1,"maxReplicas":null},"c":{"minReplicas":2}}})");
+  const Preferences preferences = ParsePreferences(
+      R"({"Clusters":{"a":{"weight":3},"b":{"WEIGHT":1,"maxReplicas":null},"c":{"minReplicas":2}}})");
   EXPECT_EQ(Divide(10, preferences, Idle(), "k"), (Counts{{"a", 6}, {"b", 2}, {"c", 2}}));
-  EXPECT_EQ(Divide(2'000'000'002, preferences, Idle(), "k"), (Counts{{"a", 1'500'000'000}, {"b", 500'000'000}, {"c", 2}}));
+  EXPECT_EQ(Divide(2'000'000'002, preferences, Idle(), "k"),
+            (Counts{{"a", 1'500'000'000}, {"b", 500'000'000}, {"c", 2}}));
 }
 
 class RandomPlans : public testing::Test {
@@ -69,7 +71,9 @@ TEST_F(RandomPlans, SumExactlyWhereTheLimitsAllowAndKeepThem) {
     int64_t room = 0;
     int64_t minimums = 0;
     for (const auto& [name, limits] : preferences.clusters) {
-      room += limits.weight > 0 ? limits.max : std::clamp(preferences.rebalance ? 0 : current[name], limits.min, limits.max);
+      room += limits.weight > 0
+                  ? limits.max
+                  : std::clamp(preferences.rebalance ? 0 : current[name], limits.min, limits.max);
       minimums += limits.min;
     }
     ASSERT_EQ(Sum(shares), std::min(total, room)) << round;
@@ -112,7 +116,9 @@ TEST(Preferences, AreRefusedWithTheCause) {
       {"null", "must be a JSON object"},
   };
   for (const auto& c : cases) {
-    EXPECT_THAT([&] { return ParsePreferences(c.first); }, testing::ThrowsMessage<SyntaxError>(testing::HasSubstr(c.second))) << c.first;
+    EXPECT_THAT([&] { return ParsePreferences(c.first); },
+                testing::ThrowsMessage<SyntaxError>(testing::HasSubstr(c.second)))
+        << c.first;
   }
 }
 

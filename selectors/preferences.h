@@ -36,6 +36,7 @@ using Counts = std::map<std::string, int64_t, std::less<>>;
 // Divides `total` among the clusters named in `current`, whose values are what each runs now. Shares follow
 // the weights as closely as whole numbers and the limits allow, and `key` decides who gets the odd one. The
 // sum falls short only if the limits leave no room.
-[[nodiscard]] Counts Divide(int64_t total, const Preferences& preferences, const Counts& current, std::string_view key);
+[[nodiscard]] Counts Divide(int64_t total, const Preferences& preferences, const Counts& current,
+                            std::string_view key);
 
 }  // namespace kubefed::selectors

@@ -26,6 +26,7 @@ struct Chorus {
 
 // The status for the hub's object, or null to leave it as it is. The same news gives the same status. Tools
 // that wait on it see success exactly when there is a voice, and each is delivered and healthy.
-[[nodiscard]] api::Json CombineStatus(std::string_view resource, const api::Json& object, const Chorus& chorus, const std::string& now);
+[[nodiscard]] api::Json CombineStatus(std::string_view resource, const api::Json& object,
+                                      const Chorus& chorus, const std::string& now);
 
 }  // namespace kubefed::sync

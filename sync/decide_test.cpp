@@ -17,8 +17,12 @@ TEST(Decide, ChoosesTheSmallestSafeStep) {
   };
   const Case cases[] = {
       {"a missing copy is created", {kWanted, kAbsent}, kCreate},
-      {"a converged copy costs nothing", {.wish = kWanted, .presence = kCurrent, .same_digest = true, .intact = true}, kNone},
-      {"an unexplained change is looked into", {.wish = kWanted, .presence = kCurrent, .same_digest = true}, kCheck},
+      {"a converged copy costs nothing",
+       {.wish = kWanted, .presence = kCurrent, .same_digest = true, .intact = true},
+       kNone},
+      {"an unexplained change is looked into",
+       {.wish = kWanted, .presence = kCurrent, .same_digest = true},
+       kCheck},
       {"an edit is sent", {kWanted, kCurrent}, kUpdate},
       {"a deselected copy is withdrawn", {kWithdrawn, kCurrent}, kWithdraw},
       {"an undecided copy stays as it is", {kUnknown, kCurrent}, kNone},

@@ -18,20 +18,25 @@ struct Ancestor {
 };
 
 void AddOwners(const api::Key& claim, const api::Json& object, std::vector<Ancestor>& ancestors) {
-  for (const api::Json& owner : api::ArrayAt(object, {"metadata", "ownerReferences"})) ancestors.push_back({claim, owner});
+  for (const api::Json& owner : api::ArrayAt(object, {"metadata", "ownerReferences"}))
+    ancestors.push_back({claim, owner});
 }
 
 // Null if it is gone.
 base::Task<api::Json> ReadOwner(client::Transport& transport, const Ancestor& ancestor) {
   const std::string version(api::StringAt(ancestor.reference, {"apiVersion"}));
   const std::vector<client::ServedResource> served = co_await client::DiscoverResources(transport, version);
-  const auto found = std::ranges::find(served, api::StringAt(ancestor.reference, {"kind"}), &client::ServedResource::kind);
+  const auto found =
+      std::ranges::find(served, api::StringAt(ancestor.reference, {"kind"}), &client::ServedResource::kind);
   if (found == served.end()) co_return nullptr;
-  const api::Key key{.resource = found->resource, .ns = found->namespaced ? ancestor.claim.ns : "", .name = std::string(api::StringAt(ancestor.reference, {"name"}))};
+  const api::Key key{.resource = found->resource,
+                     .ns = found->namespaced ? ancestor.claim.ns : "",
+                     .name = std::string(api::StringAt(ancestor.reference, {"name"}))};
   co_return co_await client::GetIfPresent(transport, client::PathOf(version, key));
 }
 
-base::Task<std::optional<std::string>> FindInstance(client::Transport& transport, std::string name, client::Disposable disposable) {
+base::Task<std::optional<std::string>> FindInstance(client::Transport& transport, std::string name,
+                                                    client::Disposable disposable) {
   const std::string version = co_await client::DiscoverVersionOf(transport, name);
   if (version.empty()) co_return "it could not be listed whole: no version of it is served";
   std::optional<std::string> occupant;
@@ -47,11 +52,13 @@ base::Task<std::optional<std::string>> FindInstance(client::Transport& transport
 
 }  // namespace
 
-base::Task<std::optional<std::string>> WhyDefinitionMustStay(client::Transport& transport, std::string name, client::Disposable disposable) {
+base::Task<std::optional<std::string>> WhyDefinitionMustStay(client::Transport& transport, std::string name,
+                                                             client::Disposable disposable) {
   return client::UnlessListedWhole(FindInstance(transport, std::move(name), std::move(disposable)));
 }
 
-base::Task<std::optional<std::string>> FindDependantClaim(client::Transport& transport, std::string ns, std::string uid) {
+base::Task<std::optional<std::string>> FindDependantClaim(client::Transport& transport, std::string ns,
+                                                          std::string uid) {
   std::vector<api::Key> collections = {{.resource = "persistentvolumeclaims", .ns = ns}};
   // Only a cluster-scoped object can own another.
   if (ns.empty()) collections.push_back({.resource = "persistentvolumes"});

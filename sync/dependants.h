@@ -6,10 +6,12 @@
 namespace kubefed::sync {
 
 // As client::WhyNamespaceMustStay, for a CustomResourceDefinition and its objects.
-base::Task<std::optional<std::string>> WhyDefinitionMustStay(client::Transport& transport, std::string name, client::Disposable disposable);
+base::Task<std::optional<std::string>> WhyDefinitionMustStay(client::Transport& transport, std::string name,
+                                                             client::Disposable disposable);
 
 // The name of a claim or volume whose owners lead, through any others, to the object with this UID.
 // `ns` is that object's, and empty if it has none.
-base::Task<std::optional<std::string>> FindDependantClaim(client::Transport& transport, std::string ns, std::string uid);
+base::Task<std::optional<std::string>> FindDependantClaim(client::Transport& transport, std::string ns,
+                                                          std::string uid);
 
 }  // namespace kubefed::sync

@@ -22,10 +22,11 @@ struct Divisible {
 [[nodiscard]] bool IsPreferencesAnnotation(std::string_view key);
 
 // Brings the history's shares up to date. Returns why they do not add up to what was asked, if they do not.
-std::string UpdateShares(History& history, const Divisible& kind, const api::Json& object, const selectors::Preferences& preferences,
-                         std::span<const Standing> standings);
+std::string UpdateShares(History& history, const Divisible& kind, const api::Json& object,
+                         const selectors::Preferences& preferences, std::span<const Standing> standings);
 
 // The patch that gives a cluster its share. None if it is to have no copy.
-[[nodiscard]] std::optional<std::string> SharePatch(const History& history, const Divisible& kind, std::string_view cluster);
+[[nodiscard]] std::optional<std::string> SharePatch(const History& history, const Divisible& kind,
+                                                    std::string_view cluster);
 
 }  // namespace kubefed::sync

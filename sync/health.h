@@ -8,7 +8,8 @@ namespace kubefed::sync {
 // More removals than this from one relabel, join or Namespace edit must be confirmed.
 inline constexpr size_t kMostUnconfirmedRemovals = 25;
 
-BOOST_DEFINE_ENUM_CLASS(Readiness, kConnecting, kClusterReady, kClusterNotReady, kClusterNotReachable, kCredentialsUnusable, kWatchFailing)
+BOOST_DEFINE_ENUM_CLASS(Readiness, kConnecting, kClusterReady, kClusterNotReady, kClusterNotReachable,
+                        kCredentialsUnusable, kWatchFailing)
 
 // A lane's account of its member.
 struct Health {
@@ -25,6 +26,7 @@ struct Health {
 
 // The conditions that the Cluster should have. Those that others wrote stay; each type appears once, whatever
 // the number and order of the old ones; and an unchanged account gives an unchanged list.
-[[nodiscard]] std::vector<api::ClusterCondition> UpdateConditions(const std::vector<api::ClusterCondition>& old, const Health& health, base::WallTime now);
+[[nodiscard]] std::vector<api::ClusterCondition> UpdateConditions(
+    const std::vector<api::ClusterCondition>& old, const Health& health, base::WallTime now);
 
 }  // namespace kubefed::sync

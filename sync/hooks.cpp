@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::string_view kReleasePrefix = "sh.helm.release.v1.";
 
-std::string RecordName(std::string_view ns, std::string_view release) { return fmt::format("hooks/{}/{}", ns, release); }
+std::string RecordName(std::string_view ns, std::string_view release) {
+  return fmt::format("hooks/{}/{}", ns, release);
+}
 
 std::string LabelOf(const api::Object& object, std::string_view key) {
   const auto found = object.labels.find(key);
@@ -17,8 +19,10 @@ std::string LabelOf(const api::Object& object, std::string_view key) {
 }
 
 // The name of a release in the namespace that has a record with this label.
-std::string FindRelease(const Catalog& catalog, std::string_view ns, std::string_view label, std::string_view value) {
-  for (const EntryPtr& entry : catalog.NamedLike({std::string(api::kSecrets), std::string(ns), std::string(kReleasePrefix)})) {
+std::string FindRelease(const Catalog& catalog, std::string_view ns, std::string_view label,
+                        std::string_view value) {
+  for (const EntryPtr& entry :
+       catalog.NamedLike({std::string(api::kSecrets), std::string(ns), std::string(kReleasePrefix)})) {
     if (entry->object && LabelOf(*entry->object, label) == value) return LabelOf(*entry->object, "name");
   }
   return "";
@@ -30,8 +34,11 @@ HookRuns ReadHookRuns(const registry::Registry& registry, std::string_view ns, s
   return api::FromJson<HookRuns>(api::ParseJson(registry.Record(RecordName(ns, release)).value_or("{}")));
 }
 
-base::Task<> RecordHookRuns(registry::Registry& registry, const Catalog& catalog, const api::Json& job, const History& history) {
-  if (api::StringAt(job, {"metadata", "annotations", "helm.sh/hook"}).find("-install") == std::string_view::npos) co_return;
+base::Task<> RecordHookRuns(registry::Registry& registry, const Catalog& catalog, const api::Json& job,
+                            const History& history) {
+  if (api::StringAt(job, {"metadata", "annotations", "helm.sh/hook"}).find("-install") ==
+      std::string_view::npos)
+    co_return;
   // A hook carries no mark of its release, but runs while that release alone is pending.
   const std::string_view ns = api::StringAt(job, {"metadata", "namespace"});
   const std::string release = FindRelease(catalog, ns, "status", "pending-install");
@@ -50,7 +57,8 @@ base::Task<> ForgetHookRuns(registry::Registry& registry, const Catalog& catalog
   if (!secret->key.name.starts_with(kReleasePrefix)) co_return;
   const std::string release = LabelOf(*secret, "name");
   const std::string name = RecordName(secret->key.ns, release);
-  if (registry.Record(name) && FindRelease(catalog, secret->key.ns, "name", release).empty()) co_await registry.SetRecord(name, std::nullopt);
+  if (registry.Record(name) && FindRelease(catalog, secret->key.ns, "name", release).empty())
+    co_await registry.SetRecord(name, std::nullopt);
 }
 
 }  // namespace kubefed::sync

@@ -6,16 +6,19 @@
 #include "sync/catalog.h"
 #include "sync/history.h"
 
-// Helm deletes most hook Jobs when they finish, so a record for each release keeps where its install hooks ran.
+// Helm deletes most hook Jobs when they finish, so a record for each release keeps where its install hooks
+// ran.
 namespace kubefed::sync {
 
 // By the Job's name, the clusters in which it has finished.
 using HookRuns = std::map<std::string, std::vector<std::string>, std::less<>>;
 
-[[nodiscard]] HookRuns ReadHookRuns(const registry::Registry& registry, std::string_view ns, std::string_view release);
+[[nodiscard]] HookRuns ReadHookRuns(const registry::Registry& registry, std::string_view ns,
+                                    std::string_view release);
 
 // Does nothing unless the Job is a hook of a release that is being installed.
-base::Task<> RecordHookRuns(registry::Registry& registry, const Catalog& catalog, const api::Json& job, const History& history);
+base::Task<> RecordHookRuns(registry::Registry& registry, const Catalog& catalog, const api::Json& job,
+                            const History& history);
 
 // Call it when a Secret has been deleted: the record goes with the last of Helm's own.
 base::Task<> ForgetHookRuns(registry::Registry& registry, const Catalog& catalog, api::ObjectPtr secret);

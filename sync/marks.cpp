@@ -50,10 +50,13 @@ std::optional<Mark> ReadMark(const Federation& federation, const api::Key& key, 
   if (!text.starts_with(prefix)) return std::nullopt;
   text.remove_prefix(prefix.size());
   Mark mark{.source_uid = std::string(TakePart(text))};
-  if (!ReadNumber(TakePart(text), mark.revision, 10) || !ReadNumber(text, mark.digest, 16)) return std::nullopt;
+  if (!ReadNumber(TakePart(text), mark.revision, 10) || !ReadNumber(text, mark.digest, 16))
+    return std::nullopt;
   return mark;
 }
 
-std::string_view OwnerOf(const api::Json& copy) { return api::StringAt(copy, {"metadata", "labels", api::kOwnerLabel}); }
+std::string_view OwnerOf(const api::Json& copy) {
+  return api::StringAt(copy, {"metadata", "labels", api::kOwnerLabel});
+}
 
 }  // namespace kubefed::sync

@@ -29,8 +29,10 @@ struct Mark {
 [[nodiscard]] uint64_t Digest(const Federation& federation, std::string_view content);
 
 void WriteMark(const Federation& federation, const api::Key& key, const Mark& mark, api::Json& copy);
-// None unless this federation made the mark for this kind and name: controllers copy annotations onto other objects.
-[[nodiscard]] std::optional<Mark> ReadMark(const Federation& federation, const api::Key& key, const api::Json& copy);
+// None unless this federation made the mark for this kind and name: controllers copy annotations onto other
+// objects.
+[[nodiscard]] std::optional<Mark> ReadMark(const Federation& federation, const api::Key& key,
+                                           const api::Json& copy);
 [[nodiscard]] std::string_view OwnerOf(const api::Json& copy);
 
 }  // namespace kubefed::sync

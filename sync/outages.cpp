@@ -20,8 +20,10 @@ bool Outages::Update(const std::vector<Sighting>& sightings, base::Instant now) 
   for (const Sighting& sighting : sightings) {
     Spell spell = spells_.try_emplace(sighting.cluster, Spell{.since = now}).first->second;
     // Each flap starts the wait again, in either direction.
-    if (std::exchange(spell.up, sighting.up) != sighting.up || (most_are_down && !sighting.up)) spell.since = now;
-    const base::Duration wait = spell.up ? std::min<base::Duration>(sighting.grace, std::chrono::minutes(1)) : sighting.grace;
+    if (std::exchange(spell.up, sighting.up) != sighting.up || (most_are_down && !sighting.up))
+      spell.since = now;
+    const base::Duration wait =
+        spell.up ? std::min<base::Duration>(sighting.grace, std::chrono::minutes(1)) : sighting.grace;
     if (spell.failed_over == spell.up && now - spell.since >= wait) {
       spell.failed_over = !spell.up;
       changed = true;

@@ -9,11 +9,14 @@ namespace kubefed::sync {
 
 // Brings the history up to the entry's edition and the news. `object` is the entry's, parsed. Returns why
 // the object is not done even if every cluster is healthy, or nothing.
-std::string Advance(History& history, Soak& soak, const Entry& entry, const api::Json& object, std::span<const Standing> standings, base::Instant now);
+std::string Advance(History& history, Soak& soak, const Entry& entry, const api::Json& object,
+                    std::span<const Standing> standings, base::Instant now);
 
 // `edition_of` gives null for a revision that is lost. Its clusters then get no order.
-[[nodiscard]] Orders OrdersOf(const History& history, const Entry& entry, const api::Json& object, const std::function<EditionPtr(api::Revision)>& edition_of);
+[[nodiscard]] Orders OrdersOf(const History& history, const Entry& entry, const api::Json& object,
+                              const std::function<EditionPtr(api::Revision)>& edition_of);
 
-[[nodiscard]] Chorus ChorusOf(const History& history, const Entry& entry, std::span<const Standing> standings, std::string holdup);
+[[nodiscard]] Chorus ChorusOf(const History& history, const Entry& entry, std::span<const Standing> standings,
+                              std::string holdup);
 
 }  // namespace kubefed::sync

@@ -22,7 +22,8 @@ base::Task<> Drop(registry::Registry& registry, std::vector<api::ObjectPtr> reco
 
 }  // namespace
 
-base::Task<> KeepRevisions(registry::Registry& registry, const Catalog& catalog, api::Key key, const api::Json& owner) {
+base::Task<> KeepRevisions(registry::Registry& registry, const Catalog& catalog, api::Key key,
+                           const api::Json& owner) {
   const std::optional<api::Key> like = RevisionsOf(key);
   const api::ObjectPtr ns = registry.Find(NamespaceKey(key.ns));
   if (!like || !ns || ns->deleting) co_return;
@@ -45,7 +46,8 @@ base::Task<> KeepRevisions(registry::Registry& registry, const Catalog& catalog,
 base::Task<> DropRevisionsOfOthers(registry::Registry& registry, const Catalog& catalog, const Entry& entry) {
   const std::optional<api::Key> like = RevisionsOf(entry.key);
   if (!like) co_return;
-  for (const Grave& grave : std::vector(entry.graves)) co_await Drop(registry, RecordsOf(catalog, *like, grave.tombstone.uid));
+  for (const Grave& grave : std::vector(entry.graves))
+    co_await Drop(registry, RecordsOf(catalog, *like, grave.tombstone.uid));
 }
 
 }  // namespace kubefed::sync

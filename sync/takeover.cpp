@@ -12,13 +12,16 @@ namespace {
 using api::FieldSet;
 using api::ManagedFields;
 
-bool IsOurs(const ManagedFields& entry) { return entry.manager == kFieldManager && entry.operation == api::Operation::kApply; }
+bool IsOurs(const ManagedFields& entry) {
+  return entry.manager == kFieldManager && entry.operation == api::Operation::kApply;
+}
 
 bool IsDeployer(const ManagedFields& entry) {
   // Not kubectl-label, -annotate, -rollout and their like: those are local edits.
   static constexpr auto kDeployers = std::to_array<std::string_view>(
-      {"kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace", "kubectl-last-applied", "before-first-apply", "helm",
-       "argocd-controller", "argocd-application-controller", "kustomize-controller", "helm-controller"});
+      {"kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace", "kubectl-last-applied",
+       "before-first-apply", "helm", "argocd-controller", "argocd-application-controller",
+       "kustomize-controller", "helm-controller"});
   return std::ranges::find(kDeployers, entry.manager) != kDeployers.end();
 }
 
@@ -30,7 +33,9 @@ FieldSet FieldsOf(const api::Json& live, bool (*chosen)(const ManagedFields&)) {
   return fields;
 }
 
-FieldSet OthersFields(const api::Json& live) { return FieldsOf(live, [](const ManagedFields& entry) { return !IsOurs(entry); }); }
+FieldSet OthersFields(const api::Json& live) {
+  return FieldsOf(live, [](const ManagedFields& entry) { return !IsOurs(entry); });
+}
 
 FieldSet Under(std::string element, FieldSet set) {
   FieldSet parent;
@@ -38,12 +43,15 @@ FieldSet Under(std::string element, FieldSet set) {
   return parent;
 }
 
-std::vector<FieldSet> FindDisplacers(const FieldSet& declared, const FieldSet& owned, const FieldSet& others) {
-  const bool lost_one = std::ranges::any_of(declared.children, [&](const FieldSet::Child& child) { return !owned.Find(child.element); });
+std::vector<FieldSet> FindDisplacers(const FieldSet& declared, const FieldSet& owned,
+                                     const FieldSet& others) {
+  const bool lost_one = std::ranges::any_of(
+      declared.children, [&](const FieldSet::Child& child) { return !owned.Find(child.element); });
   std::vector<FieldSet> found;
   for (const FieldSet::Child& theirs : others.children) {
     if (const FieldSet* ours = declared.Find(theirs.element)) {
-      for (FieldSet& below : FindDisplacers(*ours, *owned.Find(theirs.element), theirs.set)) found.push_back(Under(theirs.element, std::move(below)));
+      for (FieldSet& below : FindDisplacers(*ours, *owned.Find(theirs.element), theirs.set))
+        found.push_back(Under(theirs.element, std::move(below)));
     } else if (lost_one) {
       found.push_back(Under(theirs.element, theirs.set));
     }
@@ -78,7 +86,9 @@ std::vector<FieldSet> Displacers(const api::Json& live, const FieldSet& declared
   for (const std::string_view strategy : {"strategy", "updateStrategy"}) {
     // A default that nobody owns, and that only one type of strategy allows.
     const std::string element = "f:" + std::string(strategy);
-    if (!api::Find(live, {"spec", strategy, "rollingUpdate"}) || !declared.Contains({"f:spec", element, "f:type"})) continue;
+    if (!api::Find(live, {"spec", strategy, "rollingUpdate"}) ||
+        !declared.Contains({"f:spec", element, "f:type"}))
+      continue;
     guesses.emplace_back().Insert({"f:spec", element, "f:rollingUpdate"});
   }
   if (guesses.size() < 2) return guesses;
@@ -92,7 +102,9 @@ std::vector<FieldSet> Displacers(const api::Json& live, const FieldSet& declared
 api::Json TakeFields(api::Json live, const FieldSet& fields) {
   std::vector<ManagedFields> entries = api::ReadManagedFields(live);
   if (std::ranges::none_of(entries, IsOurs)) {
-    entries.push_back({.manager = std::string(kFieldManager), .operation = api::Operation::kApply, .api_version = std::string(api::StringAt(live, {"apiVersion"}))});
+    entries.push_back({.manager = std::string(kFieldManager),
+                       .operation = api::Operation::kApply,
+                       .api_version = std::string(api::StringAt(live, {"apiVersion"}))});
   }
   for (ManagedFields& entry : entries) {
     if (IsOurs(entry)) {
@@ -108,7 +120,8 @@ api::Json TakeFields(api::Json live, const FieldSet& fields) {
 std::string Rivals(const api::Json& live, const FieldSet& declared) {
   std::string names;
   for (const ManagedFields& entry : api::ReadManagedFields(live)) {
-    if (!IsOurs(entry) && !Intersection(entry.fields, declared).Empty()) names += (names.empty() ? "" : ", ") + entry.manager;
+    if (!IsOurs(entry) && !Intersection(entry.fields, declared).Empty())
+      names += (names.empty() ? "" : ", ") + entry.manager;
   }
   return names;
 }

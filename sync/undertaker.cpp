@@ -15,8 +15,13 @@ constexpr base::Duration kGrace = 2min;
 
 }  // namespace
 
-Undertaker::Undertaker(registry::Registry& registry, base::Scheduler& scheduler, Catalog& catalog, const Lanes& lanes)
-    : registry_(registry), scheduler_(scheduler), catalog_(catalog), lanes_(lanes), deletion_began_(scheduler) {
+Undertaker::Undertaker(registry::Registry& registry, base::Scheduler& scheduler, Catalog& catalog,
+                       const Lanes& lanes)
+    : registry_(registry),
+      scheduler_(scheduler),
+      catalog_(catalog),
+      lanes_(lanes),
+      deletion_began_(scheduler) {
   running_.Spawn(FinishForegroundDeletions());
   running_.Spawn(CollectTombstones());
 }
@@ -49,7 +54,8 @@ base::Task<> Undertaker::RemoveFinalizer(api::ObjectPtr object) {
   const auto remove = [&](api::Json& stored) {
     if (api::StringAt(stored, {"metadata", "uid"}) != object->uid) return;
     api::JsonArray finalizers = api::ArrayAt(stored, {"metadata", "finalizers"});
-    finalizers.erase(std::remove(finalizers.begin(), finalizers.end(), api::Json("foregroundDeletion")), finalizers.end());
+    finalizers.erase(std::remove(finalizers.begin(), finalizers.end(), api::Json("foregroundDeletion")),
+                     finalizers.end());
     api::Ensure(stored, {"metadata", "finalizers"}) = finalizers;
   };
   try {

@@ -27,6 +27,7 @@ struct Soak {
 };
 
 // Gives the history's revision to every cluster whose wave has come. With no waves, that is all of them.
-void AdvanceWaves(History& history, Soak& soak, const Rollout& rollout, std::span<const Standing> standings, base::Instant now);
+void AdvanceWaves(History& history, Soak& soak, const Rollout& rollout, std::span<const Standing> standings,
+                  base::Instant now);
 
 }  // namespace kubefed::sync

@@ -59,7 +59,7 @@ TEST_F(BadMember, AnOutageDeletesNothingAndWhatIsOwedIsDoneOnReturn) {
   fed.Apply(ConfigMap("site", "2") +
             ConfigMap("moved", "1", Annotated(api::kClusterSelector, "kubernetes.io/metadata.name=paris")));
   fed.Kubectl({"delete", "configmap", "inside", "-n", "shop", "--cascade=foreground", "--timeout=20s"});
-fed.Kubectl({"delete", "namespace", "shop", "--timeout=20s"});
+  fed.Kubectl({"delete", "namespace", "shop", "--timeout=20s"});
   AwaitValue(paris, path, "2");
   EXPECT_THAT(AwaitState(key, "oslo", CopyState::kPending), HasSubstr("not ready"));
   AwaitState({"configmaps", "shop", "inside"}, "oslo", CopyState::kRemoving);
@@ -112,7 +112,8 @@ TEST_F(BadMember, ThrottlingIsHonouredAndServerErrorsAreReported) {
   fed.Hub().CreateAll(ConfigMap("other", "1"));
   Consistently("the member is left alone", [&] { return Seen("PATCH") == before + 1; });
 
-  FailWhen([](const ProxiedRequest& request) { return request.IsWrite() && request.Mentions("/secrets/"); }, {.action = kAnswer, .code = 500, .body = R"(webhook saw "correct horse")"});
+  FailWhen([](const ProxiedRequest& request) { return request.IsWrite() && request.Mentions("/secrets/"); },
+           {.action = kAnswer, .code = 500, .body = R"(webhook saw "correct horse")"});
   fed.Kubectl({"create", "secret", "generic", "db", "--from-literal=password=correct horse"});
   EXPECT_THAT(AwaitState({"secrets", "default", "db"}, "oslo", CopyState::kFailed),
               HasSubstr(R"(webhook saw "***")"));

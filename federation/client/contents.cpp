@@ -64,7 +64,8 @@ base::Task<std::optional<std::string>> FindOccupant(Transport& transport, std::s
 
 }  // namespace
 
-base::Task<std::optional<std::string>> WhyNamespaceMustStay(Transport& transport, std::string ns, Disposable disposable) {
+base::Task<std::optional<std::string>> WhyNamespaceMustStay(Transport& transport, std::string ns,
+                                                            Disposable disposable) {
   return UnlessListedWhole(FindOccupant(transport, std::move(ns), std::move(disposable)));
 }
 

@@ -12,7 +12,8 @@ using Disposable = std::function<bool(const api::Key& key, const api::Json& obje
 
 // Why deleting the namespace could destroy something of the cluster's own: "it holds secrets/db", or that it
 // could not be listed whole. None if it holds only what is disposable, what every namespace is given, and
-// dependants of the objects in it. A claim is never a mere dependant. An outage is thrown as api::StatusError.
+// dependants of the objects in it. A claim is never a mere dependant. An outage is thrown as
+// api::StatusError.
 base::Task<std::optional<std::string>> WhyNamespaceMustStay(Transport& transport, std::string ns,
                                                             Disposable disposable);
 
