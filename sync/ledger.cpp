@@ -208,7 +208,8 @@ void Ledger::Vanished(Copy& copy, std::string_view version) const {
   if (IsStale(copy, version)) return;
   const bool expected = !copy.observed || copy.observed->terminating;
   copy.lost = !expected && Next(copy) == Action::kNone;
-  copy.unsure = copy.unsure || !expected;
+  // One that was being deleted has gone for good. Any other may only have lost its label.
+  if (copy.observed) copy.unsure = !expected;
   Forget(copy);
   if (copy.departure) copy.departure->witnessed = true;
   copy.gone_at = version;

@@ -78,7 +78,12 @@ base::Task<Outcome> Visit::Remove(Action action) {
     co_return Outcome();
   }
   co_await client::Call(context_.transport, Deletion(Path(served_version_), seen));
-  if (copy_.observed && copy_.observed->uid == seen.uid) copy_.observed->terminating = true;
+  if (!copy_.observed) {
+    // The watch was quicker than the reply, which now explains what it showed.
+    copy_.unsure = false;
+    co_return Outcome();
+  }
+  if (copy_.observed->uid == seen.uid) copy_.observed->terminating = true;
   co_return Outcome{.then = Outcome::Then::kPoll};
 }
 

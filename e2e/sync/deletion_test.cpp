@@ -56,6 +56,23 @@ TEST_F(Deletion, FollowsThePropagationPolicy) {
   EXPECT_FALSE(IsMarked(oslo, ConfigMapPath("orphan")));
 }
 
+TEST_F(Deletion, CostsOneRequestForEachCopy) {
+  Member& oslo = *JoinMembers({""})[0];
+  for (int i = 0; i < 20; ++i)
+    fed.Hub().CreateAll(ConfigMap(fmt::format("c{}", i), "1", "labels: {many: a}"));
+  AwaitDelivery();
+  oslo.ForgetRequests();
+  fed.Kubectl({"delete", "configmaps", "--selector=many"});
+  AwaitDelivery();
+  const auto about_copies = [&] {
+    return std::ranges::count_if(oslo.HubRequests(), [](const AuditedRequest& request) {
+      return request.uri.find("/configmaps/c") != std::string::npos;
+    });
+  };
+  Eventually("the deletes are logged", [&] { return about_copies() >= 20; });
+  Consistently("nothing is read after them", [&] { return about_copies() == 20; });
+}
+
 TEST_F(Deletion, GivesARemadeObjectANewCopyAndCascadesInTheMember) {
   Member& oslo = *JoinMembers({""})[0];
   const Process controllers = oslo.RunControllers({"job", "garbagecollector", "serviceaccount"});
