@@ -80,6 +80,12 @@ TEST_F(CurlTransport, CarriesABurstOfLargeWrites) {
   for (auto& write : writes) EXPECT_GT(loop.Run(std::move(write)).body.size(), body.size());
 }
 
+TEST_F(CurlTransport, SendsALongTokenWhole) {
+  client::Endpoint endpoint = oslo.Endpoint();
+  endpoint.token.assign(40'000, 'x');
+  EXPECT_EQ(Get(endpoint).code, 401);
+}
+
 TEST_F(CurlTransport, TrustsOnlyTheEndpointsAuthorityAndName) {
   const auto with = [&](std::string client::Endpoint::* field, const std::string& value) {
     client::Endpoint endpoint = oslo.Endpoint();

@@ -9,7 +9,8 @@ namespace kubefed::client {
 namespace {
 
 constexpr long kConnectSeconds = 30;
-constexpr long kUploadBufferBytes = 16L * 1024;
+// The least that libcurl takes, and all that one TLS record holds.
+constexpr size_t kUploadBufferBytes = size_t{16} << 10U;
 
 void SetBlob(CURL* easy, CURLoption option, const std::string& bytes) {
   if (bytes.empty()) return;
@@ -60,8 +61,10 @@ CurlList CurlOptions::Apply(CURL* easy, const Request& request) const {
   curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-  // The least that libcurl takes, and all that one TLS record holds. The default is four times that.
-  curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, kUploadBufferBytes);
+  // Each request has its own, so keep it small. But libcurl stalls on a header that does not fit into it.
+  size_t buffer_bytes = kUploadBufferBytes + request.target.size();
+  for (const std::string& line : endpoint_.headers) buffer_bytes += line.size();
+  curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(buffer_bytes));
   // Otherwise cancelling a request blocks the loop until its DNS lookup ends.
   curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
   // Setting both, even to nothing, shuts out the environment's.
