@@ -13,7 +13,7 @@ using registry::Inquiry;
 
 struct Insight::Parts {
   base::Task<api::Json> Deliveries(const Inquiry& inquiry) const {
-    co_return api::ToJson(controller.Deliveries(inquiry.query, inquiry.may_get));
+    co_return api::ToJson(co_await controller.Deliveries(inquiry.query, inquiry.may_get));
   }
   base::Task<api::Json> Grid(const Inquiry& inquiry) {
     co_return api::ToJson(co_await sync::ShowGrid(fleet, lanes, surveyor, inquiry));

@@ -266,10 +266,10 @@ registry::Subscription Controller::ObserveReports(std::function<void(const api::
   return state_->GetConductor().Observe(std::move(observer));
 }
 
-api::DeliveryReport Controller::Deliveries(const api::StringMap& query,
-                                           const std::function<bool(const api::Key&)>& may_get) const {
-  return ReportDeliveries(state_->GetRegistry(), state_->GetCatalog(), state_->GetLanes(),
-                          state_->GetSources(), query, may_get);
+base::Task<api::DeliveryReport> Controller::Deliveries(api::StringMap query,
+                                                       std::function<bool(const api::Key&)> may_get) const {
+  return ReportDeliveries(state_->GetRegistry(), state_->GetFleet(), state_->GetLanes(), state_->GetSources(),
+                          std::move(query), std::move(may_get));
 }
 
 }  // namespace kubefed::sync

@@ -34,8 +34,8 @@ class Controller {
   // The observer runs soon after those may have changed.
   [[nodiscard]] registry::Subscription ObserveReports(std::function<void(const api::Key&)> observer) const;
   // The reply at api::kDeliveriesPath.
-  [[nodiscard]] api::DeliveryReport Deliveries(const api::StringMap& query,
-                                               const std::function<bool(const api::Key&)>& may_get) const;
+  base::Task<api::DeliveryReport> Deliveries(api::StringMap query,
+                                             std::function<bool(const api::Key&)> may_get) const;
   // For what reports on the fleet.
   [[nodiscard]] const Fleet& GetFleet() const;
   [[nodiscard]] const Lanes& GetLanes() const;

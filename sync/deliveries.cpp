@@ -7,6 +7,7 @@
 #include "federation/api/names.h"
 #include "sync/division.h"
 #include "sync/hooks.h"
+#include "sync/pacer.h"
 
 namespace kubefed::sync {
 namespace {
@@ -96,6 +97,11 @@ class Survey {
     }
   }
 
+  [[nodiscard]] bool CoversFleet() const {
+    return std::ranges::equal(lanes_, report_.clusters, {}, &Lanes::value_type::first,
+                              &api::MemberSummary::name);
+  }
+
   void Add(const Entry& entry) {
     if (entry.object && (specific_ || !IsHubOnly(entry.GetBounds()))) ++report_.objects;
     api::Delivery delivery{
@@ -180,13 +186,26 @@ std::vector<EntryPtr> AskedAbout(const Catalog& catalog, const api::StringMap& q
   return Candidates(catalog, ReadQuestion(query), may_get);
 }
 
-api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
-                                     const Lanes& lanes, const Sources& sources, const api::StringMap& query,
-                                     const std::function<bool(const api::Key&)>& may_get) {
+base::Task<api::DeliveryReport> ReportDeliveries(const registry::Registry& registry, const Fleet& fleet,
+                                                 const Lanes& lanes, const Sources& sources,
+                                                 api::StringMap query,
+                                                 std::function<bool(const api::Key&)> may_get) {
   const Question question = ReadQuestion(query);
-  Survey survey(lanes, sources, question.IsSpecific());
-  for (const EntryPtr& entry : Candidates(catalog, question, may_get)) survey.Add(*entry);
-  api::DeliveryReport report = std::move(survey).Finish();
+  const std::vector<EntryPtr> entries = Candidates(fleet.catalog, question, may_get);
+  std::optional<Survey> survey(std::in_place, lanes, sources, question.IsSpecific());
+  Pacer pacer(fleet.scheduler);
+  bool paced = true;
+  for (size_t next = 0; next < entries.size();) {
+    survey->Add(*entries[next++]);
+    const bool rested = paced && pacer.IsDue();
+    if (rested) co_await pacer.Breathe();
+    if (!rested || survey->CoversFleet()) continue;
+    // A member joined or left meanwhile. Start again in one go, so that a run of joins cannot starve it.
+    survey.emplace(lanes, sources, question.IsSpecific());
+    next = 0;
+    paced = false;
+  }
+  api::DeliveryReport report = std::move(*survey).Finish();
   const HookRuns hooks =
       question.release.empty() ? HookRuns() : ReadHookRuns(registry, question.key.ns, question.release);
   for (api::MemberSummary& cluster : report.clusters) {
@@ -196,7 +215,7 @@ api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const C
         report.missed_hooks[cluster.name].push_back(job);
     }
   }
-  return report;
+  co_return report;
 }
 
 }  // namespace kubefed::sync

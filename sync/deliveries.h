@@ -17,9 +17,9 @@ namespace kubefed::sync {
 
 // Answers a request to api::kDeliveriesPath. Its parameters narrow what is asked about: `resource`,
 // `namespace` and `name`, or a Helm `release` with its `namespace`.
-[[nodiscard]] api::DeliveryReport ReportDeliveries(const registry::Registry& registry, const Catalog& catalog,
-                                                   const Lanes& lanes, const Sources& sources,
-                                                   const api::StringMap& query,
-                                                   const std::function<bool(const api::Key&)>& may_get);
+base::Task<api::DeliveryReport> ReportDeliveries(const registry::Registry& registry, const Fleet& fleet,
+                                                 const Lanes& lanes, const Sources& sources,
+                                                 api::StringMap query,
+                                                 std::function<bool(const api::Key&)> may_get);
 
 }  // namespace kubefed::sync

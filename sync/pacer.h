@@ -9,9 +9,12 @@ class Pacer {
  public:
   explicit Pacer(base::Scheduler& scheduler) : scheduler_(scheduler), resumed_(scheduler.Now()) {}
 
-  // Suspends only once the computation has had its slice.
+  // Whether the computation has had its slice.
+  [[nodiscard]] bool IsDue() const { return scheduler_.Now() - resumed_ >= kSlice; }
+
+  // Suspends only when due.
   base::Task<> Breathe() {
-    if (scheduler_.Now() - resumed_ < kSlice) co_return;
+    if (!IsDue()) co_return;
     worked_ = Worked();
     co_await scheduler_.Sleep({});
     resumed_ = scheduler_.Now();

@@ -104,7 +104,8 @@ void World::Calm() {
   referee_.CheckConverged([this](const api::Key& key) { return StatusOf(key); });
   referee_.Require(hub->registry.Tombstones().empty(), "tombstones are dropped in the end");
 
-  const bool conflicts = !hub->controller->Deliveries({}, [](const api::Key&) { return true; }).items.empty();
+  const bool conflicts =
+      !hub->controller->Deliveries({}, [](const api::Key&) { return true; }).Get().items.empty();
   std::map<std::string, size_t> writes;
   for (const auto& [name, member] : members) writes[name] = member.Writes();
   RestartHub(0s);
@@ -116,7 +117,7 @@ void World::Calm() {
 
 api::Delivery World::StatusOf(const api::Key& key) {
   const api::StringMap query{{"resource", key.resource}, {"namespace", key.ns}, {"name", key.name}};
-  return hub->controller->Deliveries(query, [](const api::Key&) { return true; }).items.at(0);
+  return hub->controller->Deliveries(query, [](const api::Key&) { return true; }).Get().items.at(0);
 }
 
 // Few names, so that histories collide.
