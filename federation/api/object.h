@@ -29,6 +29,8 @@ struct Object {
   StringMap labels;
   bool deleting = false;
   std::string bytes;  // JSON, with its resourceVersion.
+  // How many of them follow the metadata, so that each metadata watcher need not look for its end.
+  size_t after_metadata = 0;
 
   [[nodiscard]] Json Parse() const { return ParseJson(bytes); }
 };

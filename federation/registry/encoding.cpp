@@ -56,7 +56,8 @@ std::string EncodeObject(api::Json object) {
 
 api::ObjectPtr DecodeObject(api::Key key, std::string_view value, api::Revision revision) {
   const size_t start = MetadataStart(value);
-  const api::Json head = api::ParseJson(std::string(value.substr(0, ObjectEnd(value, start))) + "}");
+  const size_t end = ObjectEnd(value, start);
+  const api::Json head = api::ParseJson(std::string(value.substr(0, end)) + "}");
   const std::string revision_field = RevisionField(revision);
   std::string bytes;
   bytes.reserve(value.size() + revision_field.size());
@@ -68,12 +69,13 @@ api::ObjectPtr DecodeObject(api::Key key, std::string_view value, api::Revision 
                   .revision = revision,
                   .labels = api::StringMapAt(head, {"metadata", "labels"}),
                   .deleting = api::Find(head, {"metadata", "deletionTimestamp"}) != nullptr,
-                  .bytes = std::move(bytes)});
+                  .bytes = std::move(bytes),
+                  .after_metadata = value.size() - end});
 }
 
 std::string_view MetadataBytes(const api::Object& object) {
   const size_t start = MetadataStart(object.bytes);
-  return std::string_view(object.bytes).substr(start, ObjectEnd(object.bytes, start) - start);
+  return std::string_view(object.bytes).substr(start, object.bytes.size() - object.after_metadata - start);
 }
 
 api::Object AtRevision(api::Object object, api::Revision revision) {
