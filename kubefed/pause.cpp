@@ -22,6 +22,7 @@ std::string ClusterPath(const std::string& name) {
 
 std::vector<api::Cluster> Chosen(Session& session, const PauseOptions& options) {
   std::vector<api::Cluster> clusters;
+  clusters.reserve(options.names.size());
   for (const std::string& name : options.names)
     clusters.push_back(api::ReadCluster(session.Hub().Get(ClusterPath(name))));
   if (!options.all) return clusters;

@@ -89,9 +89,10 @@ std::string TakeFieldValue(std::string_view& rest) {
   size_t at = 0;
   for (; at < rest.size() && rest[at] != ','; ++at) {
     if (rest[at] == '=') throw SyntaxError("\"=\" in a value needs a backslash before it");
-    if (rest[at] == '\\' &&
-        (++at == rest.size() || std::string_view("\\,=").find(rest[at]) == std::string_view::npos)) {
-      throw SyntaxError("a backslash may only stand before a backslash, a comma or \"=\"");
+    if (rest[at] == '\\') {
+      ++at;
+      if (rest.find_first_of("\\,=", at) != at)
+        throw SyntaxError("a backslash may only stand before a backslash, a comma or \"=\"");
     }
     value += rest[at];
   }

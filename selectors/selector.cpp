@@ -13,9 +13,8 @@ namespace {
 
 std::optional<int64_t> ToInteger(std::string_view text) {
   int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+  const auto result = std::from_chars(text.begin(), text.end(), number);
+  return result.ec == std::errc() && result.ptr == text.end() ? std::optional(number) : std::nullopt;
 }
 
 bool Compares(Operator op) { return op == Operator::kGreaterThan || op == Operator::kLessThan; }
