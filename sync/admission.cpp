@@ -1,5 +1,7 @@
 #include "sync/admission.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
@@ -63,6 +65,20 @@ void CheckJobDivision(const registry::Proposal& proposal, const Directives& dire
   }
 }
 
+// A share falls when replicas move, and the member would take that for a wish to be rid of their data.
+void CheckStatefulSetDivision(const registry::Proposal& proposal, const Directives& directives) {
+  const bool deletes = api::StringAt(proposal.after, {"spec", "persistentVolumeClaimRetentionPolicy",
+                                                      "whenScaled"}) == "Delete";
+  const bool may_be_overridden = std::ranges::any_of(directives.overrides, [](const Override& each) {
+    return each.patch.find("whenScaled") != std::string::npos;
+  });
+  if (!directives.preferences || !(deletes || may_be_overridden)) return;
+  Refuse(proposal, {api::InvalidField(
+                       AnnotationField(FindDivisible(kStatefulSets)->annotation),
+                       "moving replicas would delete their claims, so a divided StatefulSet needs "
+                       "persistentVolumeClaimRetentionPolicy.whenScaled: Retain, with no override of it")});
+}
+
 void RequireConfirmation(const registry::Proposal& proposal, size_t removals) {
   const size_t confirmed = ConfirmedRemovals(api::StringMapAt(proposal.after, {"metadata", "annotations"}));
   if (removals > std::max(kMostUnconfirmedRemovals, confirmed)) {
@@ -104,6 +120,7 @@ void Admit(const registry::Proposal& proposal, const Catalog& catalog,
   }
 
   if (proposal.key.resource == kJobs) CheckJobDivision(proposal, directives);
+  if (proposal.key.resource == kStatefulSets) CheckStatefulSetDivision(proposal, directives);
 
   if (!directives.source.empty()) AdmitSource(proposal, directives.source);
 

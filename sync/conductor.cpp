@@ -130,7 +130,9 @@ base::Task<> Conductor::Conduct(Score& score) {
   co_await DropRevisionsOfOthers(registry_, catalog_, entry);
   for (const Grave& grave : std::vector(entry.graves)) co_await archive_.Drop(grave.tombstone.uid);
   if (entry.object && !Concerns(entry)) co_await archive_.Drop(entry.object->uid);
-  if (!Concerns(entry) || entry.awaits_copies || IsHubOnly(entry.GetBounds())) co_return;
+  if (!Concerns(entry) || entry.awaits_copies) co_return;
+  // One that was once sent must not go on showing its copies' last status.
+  if (IsHubOnly(entry.GetBounds()) && score.history.revision == 0) co_return;
 
   const api::ObjectPtr stored = entry.object;
   if (score.uid != stored->uid) score = {.entry = score.entry, .uid = stored->uid};

@@ -18,7 +18,7 @@ using selectors::Preferences;
 constexpr auto kDivisible = std::to_array<Divisible>({
     {"deployments.apps", "federation.kubernetes.io/deployment-preferences", "replicas", "", true},
     {"replicasets.apps", "federation.kubernetes.io/replica-set-preferences", "replicas", "", true},
-    {"statefulsets.apps", "federation.kubernetes.io/stateful-set-preferences", "replicas"},
+    {kStatefulSets, "federation.kubernetes.io/stateful-set-preferences", "replicas"},
     {kJobs, "federation.kubernetes.io/job-preferences", "completions", "parallelism"},
     {kAutoscalers, "federation.kubernetes.io/hpa-preferences", "maxReplicas", "minReplicas"},
 });

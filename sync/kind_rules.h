@@ -28,6 +28,7 @@ struct KindRules {
 inline constexpr std::string_view kSentAnnotation = "federation.kubernetes.io/sent";
 
 inline constexpr std::string_view kJobs = "jobs.batch";
+inline constexpr std::string_view kStatefulSets = "statefulsets.apps";
 // Any of these in a member owns the replicas of its target.
 inline constexpr std::string_view kAutoscalers = "horizontalpodautoscalers.autoscaling";
 inline constexpr std::string_view kAutoscalersVersion = "autoscaling/v2";

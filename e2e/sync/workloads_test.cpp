@@ -190,6 +190,45 @@ TEST_F(Workloads, ReplicasAreDividedFailOverReturnAndDrain) {
   AwaitReplicas(2, 2);
 }
 
+TEST_F(Workloads, AStatefulSetThatDeletesClaimsOnScalingCannotBeDivided) {
+  const auto database = [](std::string_view policy) {
+    return With(fmt::format(R"(apiVersion: apps/v1
+kind: StatefulSet
+metadata: {{name: db}}
+spec:
+  persistentVolumeClaimRetentionPolicy: {{whenScaled: {}}}
+  selector: {{matchLabels: {{app: db}}}}
+  template: {{metadata: {{labels: {{app: db}}}}, spec: {{containers: [{{name: a, image: a}}]}}}}
+)",
+                            policy),
+                "stateful-set-preferences", kEqually);
+  };
+  const auto refusal = [&](const std::string& manifest) {
+    fed.Write("db.yaml", manifest);
+    return fed.Try({"kubectl", "apply", "-f", fed.Home() / "db.yaml"}).err;
+  };
+  EXPECT_THAT(refusal(database("Delete")), HasSubstr("would delete their claims"));
+  fed.Apply(database("Retain"));
+  EXPECT_THAT(
+      fed.Try(
+             {"kubectl", "annotate", "statefulset", "db",
+              std::string(api::kOverrides) +
+                  R"(=[{"clusters": "ring", "patch": {"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}}}])"})
+          .err,
+      HasSubstr("would delete their claims"));
+}
+
+TEST_F(Workloads, AWorkloadThatStaysInTheHubFromNowOnIsNoLongerAvailable) {
+  fed.Apply(Deployment("web", 1, "a"));
+  AwaitRollout("deployment/web");
+  fed.Kubectl({"annotate", "deployment", "web", std::string(api::kHubOnly) + "=true"});
+  AwaitGone(oslo, kWeb);
+  Eventually("its status says so", [&] {
+    return Field("deployment/web", ".status.conditions[0].status") == "False" &&
+           Field("deployment/web", ".status.availableReplicas") == "0";
+  });
+}
+
 TEST_F(Workloads, AJobRunsEachCompletionOnceAndNeverAgain) {
   const std::string path = "/apis/batch/v1/namespaces/default/jobs/batch";
   paris_kubelet.Hold(true);
