@@ -6,6 +6,7 @@
 #include "federation/api/names.h"
 #include "federation/base/crypto.h"
 #include "federation/client/paths.h"
+#include "sync/stand_ins.h"
 
 namespace kubefed::sync {
 namespace {
@@ -14,6 +15,37 @@ using namespace std::chrono_literals;
 
 constexpr base::Duration kPatience = 15s;
 constexpr int kMostAttempts = 4;
+
+// For one Visit of a Secret, which reads before it writes.
+class Censor final : public client::Transport {
+ public:
+  explicit Censor(client::Transport& member) : member_(member) {}
+
+  base::Task<client::Response> Send(client::Request request) override {
+    if (request.method == "GET") {
+      client::Response response = co_await member_.Send(std::move(request));
+      if (response.Ok()) held_ = api::ParseJson(response.body);
+      co_return response;
+    }
+    api::Json body = api::ParseJson(request.body);
+    const StandIns stand_ins(body, held_);
+    has_replaced = has_replaced || stand_ins.InData();
+    request.body = api::Serialize(body);
+    client::Response response = co_await member_.Send(std::move(request));
+    if (response.Ok()) {
+      api::Json answer = api::ParseJson(response.body);
+      stand_ins.Restore(answer);
+      response.body = api::Serialize(answer);
+    }
+    co_return response;
+  }
+
+  bool has_replaced = false;
+
+ private:
+  client::Transport& member_;
+  api::Json held_;
+};
 
 // Keeps what one Visit sent and got.
 class Recorder final : public client::Transport {
@@ -137,7 +169,10 @@ base::Task<Rehearsal> Excursion::Attempt(Catalog& catalog, Renderer& renderer, c
   Copy& copy = ledger.Open(entry);
   copy.unsure = true;
   const Order* order = entry->OrderFor(cluster.name);
-  Recorder recorder(*this, renderer.KindOf(order && order->edition ? *order : entry->plain));
+  const bool secret = entry->key.resource == api::kSecrets;
+  Censor censor(*this);
+  Recorder recorder(secret ? static_cast<client::Transport&>(censor) : *this,
+                    renderer.KindOf(order && order->edition ? *order : entry->plain));
   const Visit::Context context{fleet_.federation, cluster,         catalog, renderer, ledger,
                                recorder,          fleet_.scheduler};
   const std::string served = ServedVersion(entry->key.resource);
@@ -150,10 +185,11 @@ base::Task<Rehearsal> Excursion::Attempt(Catalog& catalog, Renderer& renderer, c
   } catch (const api::StatusError& error) {
     api::Status& failure = rehearsal.failure.emplace(error.status);
     failure.message = visit.Redacted(std::move(failure.message));
-    const bool quotes = entry->key.resource == api::kSecrets && (QuotesData(failure.message, recorder.sent) ||
-                                                                 QuotesData(failure.message, visit.Live()));
+    const bool quotes =
+        secret && (QuotesData(failure.message, recorder.sent) || QuotesData(failure.message, visit.Live()));
     if (failure.code != 0 && (quotes || visit.Decided() == Action::kAdopt))
       failure.message = WithoutValues(failure);
+    if (failure.code != 0 && censor.has_replaced) failure.message += " (it saw stand-ins for the new values)";
   } catch (const std::invalid_argument& error) {
     rehearsal.failure = api::BadRequest(visit.Redacted(error.what())).status;
   }

@@ -1,0 +1,51 @@
+#include "sync/stand_ins.h"
+
+#include "federation/api/status.h"
+#include "federation/base/crypto.h"
+#include "sync/directives.h"
+#include "sync/render.h"
+
+namespace kubefed::sync {
+namespace {
+
+bool IsJsonObject(std::string_view text) {
+  try {
+    return text.find('{') != std::string_view::npos && api::ParseJson(text).is_object();
+  } catch (const api::StatusError&) {
+    return false;
+  }
+}
+
+// It keeps what kube-apiserver checks: the size, and whether a registry's credentials are JSON.
+std::string StandInFor(std::string_view encoded) {
+  const std::string value = base::DecodeBase64(encoded).value_or("");
+  return base::EncodeBase64(IsJsonObject(value) ? "{" + std::string(value.size() - 2, ' ') + "}"
+                                                : std::string(value.size(), 'x'));
+}
+
+}  // namespace
+
+StandIns::StandIns(api::Json& secret, const api::Json& held) {
+  const api::Json real = secret;
+  for (const auto& [key, value] : api::StringMapAt(real, {"data"})) {
+    if (value == api::StringAt(held, {"data", key})) continue;
+    api::Ensure(secret, {"data", key}) = data_.emplace_back(Swap{key, value, StandInFor(value)}).stand_in;
+  }
+  // Deployment tools record the whole manifest in an annotation.
+  for (const auto& [key, text] : api::StringMapAt(real, {"metadata", "annotations"})) {
+    if (IsFederationKey(key) || text == api::StringAt(held, {"metadata", "annotations", key})) continue;
+    api::Ensure(secret, {"metadata", "annotations", key}) =
+        annotations_.emplace_back(Swap{key, text, Redact(text, real)}).stand_in;
+  }
+}
+
+void StandIns::Restore(api::Json& answer) const {
+  const auto restore = [](api::Json* value, const Swap& swap) {
+    if (value && api::StringAt(*value, {}) == swap.stand_in) *value = swap.real;
+  };
+  for (const Swap& swap : data_) restore(api::Find(answer, {"data", swap.key}), swap);
+  for (const Swap& swap : annotations_)
+    restore(api::Find(answer, {"metadata", "annotations", swap.key}), swap);
+}
+
+}  // namespace kubefed::sync

@@ -1,0 +1,40 @@
+#include "sync/stand_ins.h"
+
+#include <gtest/gtest.h>
+
+#include "federation/api/yaml.h"
+#include "federation/base/crypto.h"
+
+namespace kubefed::sync {
+namespace {
+
+api::Json Secret(const api::StringMap& values) {
+  api::Json secret;
+  for (const auto& [key, value] : values) api::Ensure(secret, {"data", key}) = base::EncodeBase64(value);
+  return secret;
+}
+
+TEST(StandIns, TakeThePlaceOfWhatTheMemberDoesNotHoldAndKeepItsShape) {
+  const api::Json real = Secret(
+      {{"same", "old"}, {"changed", "new"}, {"docker", R"({"a":1})"}, {"broken", "{a"}, {"empty", ""}});
+  api::Json sent = real;
+  const StandIns stand_ins(sent, Secret({{"same", "old"}, {"changed", "old"}}));
+  EXPECT_EQ(
+      sent,
+      Secret({{"same", "old"}, {"changed", "xxx"}, {"docker", "{     }"}, {"broken", "xx"}, {"empty", ""}}));
+  stand_ins.Restore(sent);
+  EXPECT_EQ(sent, real);
+}
+
+TEST(StandIns, ReachIntoAnnotationsThatRepeatAValue) {
+  const api::Json real =
+      api::ParseYaml("{data: {a: c2VjcmV0}, metadata: {annotations: {owner: ada, record: 'a=secret'}}}");
+  api::Json sent = real;
+  const StandIns stand_ins(sent, nullptr);
+  EXPECT_EQ(sent.at("metadata"), api::ParseYaml("annotations: {owner: ada, record: 'a=***'}"));
+  stand_ins.Restore(sent);
+  EXPECT_EQ(sent, real);
+}
+
+}  // namespace
+}  // namespace kubefed::sync
