@@ -21,7 +21,14 @@ void AddObjects(const api::Json& document, std::vector<api::Json>& objects) {
   if (kind.empty() || api::StringAt(document, {"apiVersion"}).empty())
     throw api::BadRequest("it is not an object with an apiVersion and a kind");
   if (!kind.ends_with("List") || !api::Find(document, {"items"})) return objects.push_back(document);
-  for (const api::Json& item : api::ArrayAt(document, {"items"})) AddObjects(item, objects);
+  for (api::Json item : api::ArrayAt(document, {"items"})) {
+    // An API server's own list names the kind only once.
+    if (item.is_object() && !api::Find(item, {"kind"}) && !api::Find(item, {"apiVersion"})) {
+      api::Ensure(item, {"apiVersion"}) = document.at("apiVersion");
+      api::Ensure(item, {"kind"}) = kind.substr(0, kind.rfind("List"));
+    }
+    AddObjects(item, objects);
+  }
 }
 
 void AddText(const std::string& name, std::string_view text, std::vector<api::Json>& objects) {

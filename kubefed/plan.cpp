@@ -60,18 +60,14 @@ api::PlanRequest RequestOf(Session& session, const PlanOptions& options) {
   if (request.force_conflicts && !request.server_side)
     throw std::runtime_error("--force-conflicts needs --server-side");
   if (!options.verb.empty()) {
+    if (!session.options.ns.empty())
+      throw std::runtime_error("a change to a cluster cannot be limited to a namespace");
     request.cluster = ChangeOf(options);
     return request;
   }
   request.objects = ReadManifests(options.files, options.recursive);
   request.namespace_ = session.Namespace();
-  for (const api::Json& object : request.objects) {
-    const std::string_view ns = api::StringAt(object, {"metadata", "namespace"});
-    if (session.options.ns.empty() || ns.empty() || ns == session.options.ns) continue;
-    throw std::runtime_error(fmt::format(R"({} is in the namespace "{}", but -n says "{}")",
-                                         api::StringAt(object, {"metadata", "name"}), ns,
-                                         session.options.ns));
-  }
+  request.only_namespace = !session.options.ns.empty();
   return request;
 }
 

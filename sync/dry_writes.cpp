@@ -27,19 +27,42 @@ api::ObjectPtr AsStored(api::Object object, const registry::Registry& registry) 
   return std::make_shared<const api::Object>(std::move(object));
 }
 
+// kubectl takes a key with no value to mean that there is no such field. `live` may be null.
+void DropNulls(Json& manifest, Json* live) {
+  if (manifest.is_array()) {
+    for (Json& item : manifest.get_array()) DropNulls(item, nullptr);
+  }
+  if (!manifest.is_object()) return;
+  api::JsonObject& fields = manifest.get_object();
+  for (auto* field = fields.begin(); field != fields.end();) {
+    if (field->value().is_null()) {
+      if (live) api::Erase(*live, {field->key()});
+      field = fields.erase(field);
+    } else {
+      DropNulls(field->value(), live ? api::Find(*live, {field->key()}) : nullptr);
+      ++field;
+    }
+  }
+}
+
 }  // namespace
 
 Json ApplyOnClient(const api::Kind& kind, const Json& live, Json manifest) {
   api::Erase(manifest, {"metadata", "annotations", api::kLastApplied});
   const std::string record = api::Serialize(manifest);
   api::Ensure(manifest, {"metadata", "annotations", api::kLastApplied}) = record;
-  if (live.is_null()) return manifest;
+  Json owned = live;
+  DropNulls(manifest, &owned);
+  if (live.is_null()) {
+    // As in a manifest that was exported from a cluster.
+    api::Erase(manifest, {"metadata", "resourceVersion"});
+    return manifest;
+  }
 
   // kubectl removes what it last applied and now omits, as a server does for a manager that owns just that.
   const std::string_view recorded = api::StringAt(live, {"metadata", "annotations", api::kLastApplied});
   Json last = api::ParseJson(recorded.empty() ? std::string_view(record) : recorded);
   if (api::ObjectAt(last, {"metadata", "annotations"}).empty()) api::Erase(last, {"metadata", "annotations"});
-  Json owned = live;
   api::Ensure(owned, {"metadata", "managedFields"})
       .emplace_array()
       .emplace_back(api::JsonObject{{"manager", "last"},
@@ -88,6 +111,8 @@ base::Task<DryWrite> DryWriter::Apply(Json object) {
     key.resource = registry::StoredResource(*write.kind);
     if (key.ns.empty()) key.ns = request_.namespace_;
     if (!write.kind->namespaced) key.ns.clear();
+    if (request_.only_namespace && !key.ns.empty() && key.ns != request_.namespace_)
+      throw api::BadRequest(fmt::format(R"(it is not in "{}", which -n names)", request_.namespace_));
     if (key.name.empty()) throw api::BadRequest("an object that is applied needs metadata.name");
     // Before anything says whether it exists.
     Require("get", key);

@@ -152,6 +152,34 @@ TEST_F(Plan, PrunesAsKubectlApplyDoes) {
               HasSubstr("REFUSED: Apply failed with 1 conflict"));
 }
 
+TEST_F(Plan, ReadsEmptyValuesAndExportedManifestsAsKubectlApplyDoes) {
+  members = JoinMembers({""});
+  Deliver(ConfigMap("old", "a: b, c: d"));
+  fed.Kubectl({"label", "configmap", "old", "by=hand"});
+  const std::string manifest = ConfigMap("old", "a: null, c: d, e: null", "labels: null") +
+                               ConfigMap("new", "'no key': null", "resourceVersion: '7', uid: exported");
+  EXPECT_THAT(Of(manifest).out, testing::StartsWith(R"(update    default configmaps/old  (hub)
+    - data.a: "b"
+    - metadata.labels.by: "hand"
+update    default configmaps/old  oslo   as in the hub
+create    default configmaps/new  (hub)
+create    default configmaps/new  oslo
+)"));
+  fed.Kubectl({"apply", "-f", "-"}, manifest);
+  EXPECT_EQ(api::Serialize(fed.Hub().Get(kMaps + "old").at("data")), R"({"c":"d"})");
+  EXPECT_FALSE(api::Find(fed.Hub().Get(kMaps + "old"), {"metadata", "labels"}));
+}
+
+TEST_F(Plan, HoldsOnlyNamespacedObjectsToTheNamespaceFlag) {
+  members = JoinMembers({""});
+  const Output output = Of(
+      Namespace("shop", "namespace: other") + ConfigMap("a", "a: b", "namespace: default"), {"-n", "shop"});
+  EXPECT_EQ(output.status, 2);
+  EXPECT_THAT(output.out, AllOf(ContainsRegex("namespaces/shop +oslo\n"),
+                                ContainsRegex("configmaps/a +.hub. +REFUSED: it is not in \"shop\"")));
+  EXPECT_THAT(Run({"unjoin", "oslo", "-n", "shop"}).err, HasSubstr("cannot be limited to a namespace"));
+}
+
 TEST_F(Plan, AMembersValidationAndPoliciesAnswer) {
   members = JoinMembers({"", ""});
   ApiClient& strict = members[1]->Api();
@@ -253,6 +281,34 @@ TEST_F(Plan, ShowsNoSecretValueAndNothingOfAMembersOwnObject) {
   EXPECT_THAT(Steps({"-f", "-"}, Secret("hunter3-hunter3")), ElementsAre("Update login oslo unchecked"));
 }
 
+TEST_F(Plan, SendsAMemberNoSecretValueThatItDoesNotHold) {
+  FaultProxy proxy(SharedMembers(1)[0]->Endpoint());
+  fed.Join("oslo", proxy.Endpoint(), "region=us");
+  const auto secret = [](std::string_view metadata, std::string_view credentials) {
+    return fmt::format(
+        "---\n{{apiVersion: v1, kind: Secret, type: kubernetes.io/dockerconfigjson, metadata: {{{}}}, "
+        "stringData: {{password: {}, .dockerconfigjson: '{}'}}}}\n",
+        metadata, kPassword, credentials);
+  };
+  Deliver(secret("name: eu, " + Selecting("region=eu"), "{}"));
+  EXPECT_THAT(Steps({"relabel", "oslo", "region=eu"}), ElementsAre("Create eu oslo"));
+  EXPECT_THAT(Steps({"-f", "-"}, secret("name: eu", "{}") + secret("name: broken", "not JSON")),
+              ElementsAre("Create eu oslo", "Create broken oslo refused"));
+  const auto bodies = [&] {
+    std::string text;
+    for (const ProxiedRequest& request : proxy.Requests()) text += request.body;
+    return text;
+  };
+  EXPECT_THAT(bodies(), AllOf(HasSubstr("password"), Not(HasSubstr(kEncodedPassword))));
+
+  // Nor what an override keeps for other clusters, where the member has the rest.
+  Deliver(R"(---
+{apiVersion: v1, kind: Secret, stringData: {a: b}, metadata: {name: shared, annotations: {
+  federation.kubernetes.io/overrides: '[{"clusters": "region=eu", "patch": {"stringData": {"a": "hunter2-hunter2"}}}]'}}})");
+  EXPECT_THAT(Run({"relabel", "oslo", "region=eu"}).out, HasSubstr("~ data.a: *** -> ***"));
+  EXPECT_THAT(bodies(), Not(HasSubstr(kEncodedPassword)));
+}
+
 TEST_F(Plan, PreviewsARelabelAJoinAndAnUnjoin) {
   members = JoinMembers({"region=eu", "region=us"});
   Deliver(ConfigMap("eu", "a: b", Selecting("region=eu")) + ConfigMap("us", "a: b", Selecting("region=us")) +
@@ -317,12 +373,14 @@ TEST_F(Plan, ReadsFoldersAndListsAndNamesWhatIsWrong) {
   fed.Write(
       "app/b.json",
       R"({"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}]})");
+  fed.Write("app/raw.json",
+            R"({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "raw"}}]})");
   fed.Write("app/README.md", "Not a manifest.");
   fed.Write("app/more/c.yml", ConfigMap("c"));
   const std::string folder = fed.Home() / "app";
   const Output output = Run({"-f", folder});
-  EXPECT_THAT(output.out,
-              AllOf(HasSubstr("configmaps/a"), HasSubstr("configmaps/b"), Not(HasSubstr("configmaps/c"))));
+  EXPECT_THAT(output.out, AllOf(HasSubstr("configmaps/a"), HasSubstr("configmaps/b"),
+                                HasSubstr("configmaps/raw"), Not(HasSubstr("configmaps/c"))));
   EXPECT_THAT(output.err, HasSubstr("configmaps/a: it selects no cluster"));
   EXPECT_THAT(Run({"-R", "-f", folder}).out, HasSubstr("configmaps/c"));
 

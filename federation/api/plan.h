@@ -28,6 +28,7 @@ struct PlanRequest {
   // Applied in order, as `kubectl apply` would with these flags.
   std::vector<Json> objects;
   std::string namespace_ = "default";
+  bool only_namespace = false;  // An object of another namespace is refused.
   bool server_side = false;
   bool force_conflicts = false;
   std::string field_manager = "kubectl";
@@ -35,7 +36,8 @@ struct PlanRequest {
   std::optional<ClusterChange> cluster;
 };
 BOOST_DESCRIBE_STRUCT(PlanRequest, (),
-                      (objects, namespace_, server_side, force_conflicts, field_manager, cluster))
+                      (objects, namespace_, only_namespace, server_side, force_conflicts, field_manager,
+                       cluster))
 
 // The values are for reading: JSON, which may be shortened or masked. Empty: absent, or not shown.
 struct FieldChange {
