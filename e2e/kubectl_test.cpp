@@ -217,8 +217,10 @@ TEST_F(Kubectl, ShowsEventsAndSendsPodCommandsToTheMember) {
                   Field("pod/p", ".metadata.uid")));
   EXPECT_THAT(Run("events"), HasSubstr("too hot"));
   EXPECT_THAT(Run("describe pod p"), HasSubstr("too hot"));
-  EXPECT_THAT(Refusal("logs p"), HasSubstr("ask the member"));
-  EXPECT_THAT(Refusal("exec p -- true"), HasSubstr("ask the member"));
+  Run("create deployment web --image=web");
+  for (const char* command : {"logs p", "exec p -- true", "logs deploy/web", "logs -l app=web",
+                              "exec deploy/web -- true", "attach deploy/web", "port-forward deploy/web :80"})
+    EXPECT_THAT(Refusal(command), HasSubstr("ask the member")) << command;
 }
 
 TEST_F(Kubectl, WorksWithCustomResources) {

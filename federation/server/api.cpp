@@ -45,17 +45,26 @@ bool IsTokenRequest(const Call& call) {
   return call.key.resource == "serviceaccounts" && call.route.subresource == "token";
 }
 
+api::StatusError NoPods(std::string_view lacking) {
+  return api::BadRequest(fmt::format(
+      "the hub runs no pods, so it has no {}: ask the member cluster, with kubectl --context MEMBER",
+      lacking));
+}
+
 // Throws unless the kind has this verb at this path.
 void CheckServed(const Call& call) {
   const Route& route = call.route;
   const api::Kind& kind = *call.kind;
   if (kind.namespaced ? route.ns.empty() && !route.name.empty() : !route.ns.empty()) throw NoSuchPath();
   if (IsOneOf(call.key.resource, {"nodes", "pods", "services"}) &&
-      IsOneOf(route.subresource, {"attach", "exec", "log", "portforward", "proxy"})) {
-    throw api::BadRequest(fmt::format(
-        "the hub runs no pods, so it has no {}: ask the member cluster, with kubectl --context MEMBER",
-        route.subresource));
-  }
+      IsOneOf(route.subresource, {"attach", "exec", "log", "portforward", "proxy"}))
+    throw NoPods(route.subresource);
+  // Given a workload or a selector, these look for its pods first, and would wait for one until they time
+  // out.
+  if (call.key.resource == "pods" && route.name.empty() &&
+      IsOneOf(call.request.kubectl_command,
+              {"kubectl attach", "kubectl exec", "kubectl logs", "kubectl port-forward"}))
+    throw NoPods(call.request.kubectl_command);
   bool served = false;
   if (route.name.empty()) {
     served = IsRead(route) ||
@@ -222,7 +231,9 @@ class Api::Handler {
     const auto computed = computed_.find(call.route.path);
     const std::string_view method =
         computed == computed_.end() ? std::string_view("GET") : computed->second.method;
-    if (call.request.method != method) throw MethodNotAllowed(fmt::format("this path takes only {}", method));
+    const bool heads = call.request.method == "HEAD" && method == "GET";
+    if (call.request.method != method && !heads)
+      throw MethodNotAllowed(fmt::format("this path takes only {}", method));
     if (call.route.path == kMetricsPath) co_return co_await Metrics(call);
     if (computed == computed_.end())
       co_return ServeDocument(registry_.Kinds().All(), call.request, call.route);

@@ -145,7 +145,7 @@ Request ToRequest(const Parser::value_type& header) {
 }
 
 // In one string, so that a small reply is one TLS record and one system call.
-std::string Frame(Response& response, bool keep_alive) {
+std::string Frame(Response& response, bool keep_alive, bool with_body) {
   const std::string_view reason = http::obsolete_reason(http::int_to_status(response.code));
   std::string text = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nCache-Control: no-cache, private\r\n",
                                  response.code, reason, response.content_type);
@@ -153,7 +153,7 @@ std::string Frame(Response& response, bool keep_alive) {
   if (!keep_alive) text += "Connection: close\r\n";
   if (response.stream) return text + "Transfer-Encoding: chunked\r\n\r\n";
   text += fmt::format("Content-Length: {}\r\n\r\n", response.body.size());
-  text += std::exchange(response.body, {});
+  if (with_body) text += std::exchange(response.body, {});
   return text;
 }
 
@@ -277,7 +277,8 @@ class HttpsServer::Listener {
 
     const bool whole = parser.is_done();
     const bool keep_alive = whole && parser.keep_alive() && !response->stream && response->code != 401;
-    const bool written = co_await Send(connection, Frame(*response, keep_alive));
+    const bool with_body = parser.get().method() != http::verb::head;
+    const bool written = co_await Send(connection, Frame(*response, keep_alive, with_body));
     if (written && response->stream) {
       const base::Task<> pump = Pump(connection, *response->stream);
       co_await connection.AwaitClose();

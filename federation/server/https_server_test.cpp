@@ -128,6 +128,17 @@ TEST_F(Https, RenewsItsCertificateWhileServing) {
   EXPECT_EQ(issued, 2);
 }
 
+TEST_F(Https, AnswersAProbesHeadWithNoBody) {
+  Serve([&] {
+    RawClient client(port, std::nullopt);
+    client.Write(Head("HEAD", "/healthz") + Head("HEAD", kMaps) +
+                 Head("GET", "/healthz", "Connection: close\r\n"));
+    EXPECT_THAT(client.ReadUntil(),
+                testing::AllOf(StartsWith("HTTP/1.1 200"), HasSubstr("Content-Length: 2\r\n\r\nHTTP/1.1 405"),
+                               HasSubstr("\r\n\r\nHTTP/1.1 200"), testing::EndsWith("\r\n\r\nok")));
+  });
+}
+
 TEST_F(Https, ReadsChunkedAndPipelinedRequests) {
   Serve([&] {
     RawClient client = Connect();

@@ -57,7 +57,8 @@ void ParseResource(Segments rest, Route& route) {
 std::string VerbOf(std::string_view method, const Route& route) {
   const bool collection = !route.plural.empty() && route.name.empty();
   if (method == "GET" && collection) return route.Flag("watch") ? "watch" : "list";
-  if (method == "GET") return "get";
+  // Load balancers probe with HEAD. As in Kubernetes, no resource takes it.
+  if (method == "GET" || (method == "HEAD" && route.plural.empty())) return "get";
   if (method == "POST") return "create";
   if (method == "PUT") return "update";
   if (method == "PATCH") return "patch";
