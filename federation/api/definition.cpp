@@ -215,6 +215,11 @@ std::shared_ptr<const Schema> InlineSchema(const Kind& kind, Json schema) {
   return std::make_shared<Schema>(std::move(name), std::move(definitions), kind.custom);
 }
 
+bool HasVersion(const Json& definition, std::string_view version) {
+  return std::ranges::any_of(ArrayAt(definition, {"spec", "versions"}),
+                             [&](const Json& each) { return StringAt(each, {"name"}) == version; });
+}
+
 bool VersionPrecedes(std::string_view a, std::string_view b) { return VersionRank(a) < VersionRank(b); }
 
 std::vector<KindPtr> KindsOfDefinition(const Json& definition) {

@@ -19,6 +19,8 @@ BOOST_DESCRIBE_STRUCT(Kind, (),
 void AddObjectFields(Json& schema);
 // From one such schema, with no references of its own.
 [[nodiscard]] std::shared_ptr<const Schema> InlineSchema(const Kind& kind, Json schema);
+// Whether a CustomResourceDefinition lists the version, served or not.
+[[nodiscard]] bool HasVersion(const Json& definition, std::string_view version);
 // Whether `a` is preferred: v2, v1, v1beta2, v1beta1, v1alpha1, and then all others by name.
 [[nodiscard]] bool VersionPrecedes(std::string_view a, std::string_view b);
 

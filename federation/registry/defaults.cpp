@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "federation/api/definition.h"
 #include "federation/base/crypto.h"
 #include "federation/registry/resources.h"
 
@@ -57,7 +58,10 @@ void Establish(Json& definition) {
         {"reason", reason},
         {"lastTransitionTime", api::StringAt(definition, {"metadata", "creationTimestamp"})}};
   };
-  api::JsonArray stored = api::ArrayAt(definition, {"status", "storedVersions"});
+  api::JsonArray stored;
+  for (const Json& name : api::ArrayAt(definition, {"status", "storedVersions"})) {
+    if (api::HasVersion(definition, api::StringAt(name, {}))) stored.push_back(name);
+  }
   for (const Json& version : api::ArrayAt(definition, {"spec", "versions"})) {
     const Json name(api::StringAt(version, {"name"}));
     if (api::BoolAt(version, {"storage"}) && std::ranges::count(stored, name) == 0) stored.push_back(name);

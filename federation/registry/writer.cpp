@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/definition.h"
 #include "federation/registry/conversion.h"
 #include "federation/registry/defaults.h"
 #include "federation/registry/encoding.h"
@@ -36,6 +37,23 @@ bool IsUnchanged(const Json& live, const Json& object) {
   return live.get_object().size() == object.get_object().size() &&
          std::ranges::all_of(object.get_object(), same) &&
          WithoutManagerTimes(live.at("metadata")) == WithoutManagerTimes(object.at("metadata"));
+}
+
+// An object is sent in the version that it was written in, so without that version no member could take it.
+void RefuseToStrandObjects(const Catalog& catalog, const api::Kind& kind, const api::Key& key,
+                           const Json& live, const Json& definition) {
+  for (const Json& version : api::ArrayAt(live, {"spec", "versions"})) {
+    const std::string_view name = api::StringAt(version, {"name"});
+    if (api::HasVersion(definition, name)) continue;
+    const std::string api_version = fmt::format("{}/{}", api::StringAt(live, {"spec", "group"}), name);
+    const auto count = std::ranges::count(catalog.List(key.name), api_version, &api::Object::api_version);
+    if (count == 0) continue;
+    const std::string problem = fmt::format(
+        "{} must stay while the hub holds objects in it ({}); first write them in another version, with "
+        "kubectl replace or kubectl apply --server-side",
+        name, count);
+    throw api::Invalid(kind.group, kind.name, key.name, {api::InvalidField("spec.versions", problem)});
+  }
 }
 
 base::Task<> IgnoringGone(base::Task<Outcome> deletion) {
@@ -87,6 +105,8 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
   if (current && !update) throw AlreadyExists(key);
   if (key.resource == api::kDefinitions && !live)
     kinds_.CheckNamesAreFree(key, api::StringAt(draft.object, {"spec", "names", "kind"}));
+  if (key.resource == api::kDefinitions && live)
+    RefuseToStrandObjects(catalog_, kind, key, *live, draft.object);
 
   admissions_.Notify(
       {.kind = kind, .key = key, .before = live, .after = draft.object, .may = [&](std::string_view verb) {
@@ -94,7 +114,10 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
        }});
   RefuseEscalation(access_, catalog_, write.user, key, live, draft.object);
   SetServerFields(&kind, key, live, draft.object, now);
-  draft.unchanged = live && IsUnchanged(*live, draft.object);
+  // Writing it back as it was read is how an object is migrated to another version.
+  const bool migrates =
+      update && kind.custom && write.subresource.empty() && current->api_version != kind.ApiVersion();
+  draft.unchanged = live && !migrates && IsUnchanged(*live, draft.object);
   if (!draft.unchanged && IsBuiltInRole(key)) {
     throw Forbidden(key,
                     "a built-in role cannot be changed; extend it with a hub-only ClusterRole that has the "

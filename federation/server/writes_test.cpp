@@ -188,6 +188,20 @@ TEST_F(Writes, LabellingThroughAnotherVersionLosesNoField) {
   EXPECT_EQ(registry->Find({"widgets.example.com", "default", "w"})->api_version, "example.com/v1");
 }
 
+TEST_F(Writes, ADefinitionKeepsAVersionUntilItsObjectsHaveBeenMigrated) {
+  const std::string definition = kDefinitions + "/widgets.example.com";
+  const std::string in_v2 = "/apis/example.com/v2/namespaces/default/widgets/w";
+  const std::string_view drop_v1 =
+      "[{op: remove, path: /spec/versions/0}, {op: replace, path: /spec/versions/0/storage, value: true}]";
+  Post(kDefinitions, kWidgetDefinition);
+  Make(kWidgets, "w");
+  EXPECT_THAT(Patch(definition, drop_v1, "json"),
+              Is(422, "v1 must stay while the hub holds objects in it (1)"));
+  const Reply migrated = Put(in_v2, api::Serialize(Get(in_v2).body));
+  EXPECT_EQ(Put(in_v2, api::Serialize(migrated.body)).Version(), migrated.Version());
+  EXPECT_EQ(Patch(definition, drop_v1, "json").At({"status", "storedVersions"}), R"(["v2"])");
+}
+
 TEST_F(Writes, ALearntKindIsServedUntilItIsForgotten) {
   registry->Kinds().SetLearnt(api::KindsOfDefinition(api::ParseYaml(kWidgetDefinition)));
   Make(kWidgets, "w");
