@@ -29,6 +29,7 @@ next_port() {
 spawn() {
   setsid "${@:2}" </dev/null >"$demo/$1.log" 2>&1 &
   echo $! >"$demo/$1.pid"
+  disown
 }
 
 is_ours() { grep -qaF "$demo/" "/proc/$1/cmdline" 2>/dev/null; }
@@ -81,7 +82,10 @@ start_cluster() {
 finish_cluster() {
   local own=$demo/$1 deadline=$((SECONDS + 120))
   until kubectl --context "$1" --request-timeout=5s get --raw /readyz >/dev/null 2>&1; do
-    ((SECONDS < deadline)) || { echo "$1 did not become ready" >&2 && return 1; }
+    if ((SECONDS >= deadline)) || ! is_ours "$(<"$own.pid")"; then
+      echo "$1 did not become ready: $(tail -n 1 "$own.log")" >&2
+      return 1
+    fi
     sleep 0.5
   done
   kubectl --context "$1" config view --minify --raw >"$own.kubeconfig"
@@ -124,9 +128,11 @@ start() {
   source .demo/env
   kubectl get clusters --show-labels
   kubectl --context tokyo get -n shop configmap settings -o yaml   # with its own region
+  kubefed plan relabel paris tier=prod                             # what the next line would do
   kubectl label cluster paris tier=prod --overwrite                # paris gets the Ingress
   kubectl --context oslo delete -n shop secret eu-payments         # and it comes back
   kubefed status
+  kubefed dashboard
 
 Stop and remove it with: make demo-stop
 END
