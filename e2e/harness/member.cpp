@@ -150,12 +150,15 @@ void Member::Rebuild() {
   Stop();
   MakeIdentity();
   Start();
+  rebuilt_in_use_ = true;
 }
 
 void Member::Freeze() { process_.value().Signal(SIGSTOP); }
 void Member::Thaw() { process_.value().Signal(SIGCONT); }
 
 void Member::Reset() {
+  if (rebuilt_in_use_) Rebuild();
+  rebuilt_in_use_ = false;
   Start();
   Thaw();
   options_.etcd->RemoveNewer(prefix_, baseline_);

@@ -80,6 +80,8 @@ class Member {
   std::optional<Process> process_;
   std::optional<ApiClient> api_;  // Set once it is ready.
   api::Revision baseline_ = 0;
+  // A hub may have written to it before the baseline was taken.
+  bool rebuilt_in_use_ = false;
   size_t forgotten_bytes_ = 0;
 };
 

@@ -105,6 +105,8 @@ TEST_F(Operations, PausingEveryMemberSkipsNoWaveButADeadCanaryIsPassedOver) {
 
 TEST_F(Operations, ADrainStopsAndStartsReplicasThatAnAutoscalerHolds) {
   const auto members = JoinMembers({"", ""});
+  const Kubelet first(*members[0]);
+  const Kubelet second(*members[1]);
   const std::string path = "/apis/apps/v1/namespaces/default/deployments/web";
   const auto await_replicas = [&](const std::string& wanted) {
     Eventually("the members run " + wanted, [&] {
