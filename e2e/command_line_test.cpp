@@ -35,11 +35,18 @@ TEST_F(Slips, AMistypedNameIsNotReportedAsRemoved) {
   EXPECT_THAT(fed.Try({"kubefed", "destroy", "felet"}).err, HasSubstr("felet: it does not exist"));
 }
 
-TEST_F(Slips, StatusSaysWhyItFindsNoHub) {
-  EXPECT_THAT(Refusal({"status", "--context", "oslo"}), HasSubstr("is not a federation's hub"));
+TEST_F(Slips, EachCommandSaysWhyItFindsNoHub) {
+  const std::vector<Arguments> commands = {
+      {"status"}, {"plan", "unjoin", "oslo"}, {"dashboard"}, {"pause", "oslo"}, {"drain", "oslo"}};
+  for (Arguments command : commands) {
+    command.insert(command.end(), {"--context", "oslo"});
+    EXPECT_THAT(Refusal(command), HasSubstr("is not a federation's hub")) << command[0];
+  }
   EXPECT_THAT(Refusal({"status", "secret/absent"}), HasSubstr(R"(secrets "absent" not found)"));
   fed.Kubefed({"stop"});
-  EXPECT_THAT(Refusal({"status"}), HasSubstr("`kubefed init NAME` starts it"));
+  for (const Arguments& command : commands)
+    EXPECT_THAT(Refusal(command), HasSubstr("`kubefed init NAME` starts it")) << command[0];
+  EXPECT_THAT(Refusal({"credentials", "ada", "--role", "view"}), HasSubstr("`kubefed init NAME` starts it"));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "federation/base/crypto.h"
 #include "kubefed/commands.h"
 #include "kubefed/hub_context.h"
+#include "kubefed/members.h"
 #include "kubefed/objects.h"
 #include "kubefed/steps.h"
 
@@ -31,6 +32,7 @@ api::Json BindingFor(const CredentialsOptions& options, const std::string& ns) {
 }
 
 void Grant(client::Client& hub, const CredentialsOptions& options, const std::string& ns) {
+  RequireHub(hub);
   if (!hub.Find(PathOf(NewObject(kRbacVersion, "ClusterRole", "", options.role))))
     throw std::runtime_error(fmt::format(
         "there is no ClusterRole {}; the usual ones are view, edit, admin and cluster-admin", options.role));

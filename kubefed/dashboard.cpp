@@ -8,6 +8,7 @@
 #include "federation/server/route.h"
 #include "kubefed/commands.h"
 #include "kubefed/loopback_server.h"
+#include "kubefed/members.h"
 #include "kubefed/session.h"
 
 namespace kubefed::cli {
@@ -110,7 +111,7 @@ class Dashboard {
 void ServeDashboard(Session& session, int port) {
   if (port < 0 || port > UINT16_MAX) throw std::runtime_error("--port must be from 1 to 65535");
   // A wrong context is better reported here than in the browser.
-  session.Hub().Get(client::WithQuery(std::string(api::kGridPath), {{"limit", "0"}, {"clusterLimit", "0"}}));
+  RequireHub(session.Hub());
   Dashboard dashboard(session.Hub().Connection(), session.HubContext());
   base::Task<> interrupted = session.loop.Interrupted();
   const LoopbackServer server(session.loop, static_cast<uint16_t>(port),

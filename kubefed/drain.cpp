@@ -4,9 +4,9 @@
 
 #include "federation/api/delivery.h"
 #include "federation/api/names.h"
-#include "federation/client/paths.h"
 #include "kubefed/commands.h"
 #include "kubefed/members.h"
+#include "kubefed/objects.h"
 #include "kubefed/steps.h"
 #include "kubefed/values.h"
 #include "sync/dns/report.h"
@@ -23,9 +23,7 @@ struct DrainOptions {
 void SetDraining(Session& session, const std::string& name, api::Json value) {
   api::Json patch;
   api::Ensure(patch, {"metadata", "annotations", api::kDraining}) = std::move(value);
-  session.Hub().MergePatch(
-      client::PathOf(api::kFederationVersion, {.resource = std::string(api::kClusters), .name = name}),
-      patch);
+  session.Hub().MergePatch(PathOf(ClusterObject(name)), patch);
 }
 
 api::MemberSummary SummaryOf(Session& session, const std::string& name) {
@@ -77,6 +75,7 @@ Steps TakeTrafficAway(Session& session, const api::Cluster& cluster) {
 
 void Drain(Session& session, const DrainOptions& options) {
   const std::string& name = options.name;
+  RequireHub(session.Hub());
   const api::Cluster cluster = GetMember(session.Hub(), name);
   if (options.undo) {
     RunSteps(session, {{"Let replicas return to " + name, [&] { SetDraining(session, name, nullptr); }}},
@@ -111,8 +110,7 @@ Command DrainCommand() {
           .details =
               "Where DNS is on, the member first leaves the records, and their TTL passes. "
               "Replicas start elsewhere, and stop in this member only as those become healthy. From then on, "
-              "the hub carries on if the "
-              "command is interrupted.",
+              "the hub carries on if the command is interrupted.",
           .examples = {"kubefed drain oslo --timeout 20m", "kubefed drain oslo --undo"},
           .options = {{"NAME", &options->name, "The member", true},
                       {"--undo", &options->undo, "Give it its share back"},

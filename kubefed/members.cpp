@@ -34,25 +34,23 @@ api::Json CredentialsObject(std::string_view secret_name) {
   return NewObject("v1", "Secret", api::kSystemNamespace, secret_name);
 }
 
-void AskHub(client::Client& hub, const std::function<void()>& ask) {
+void RequireHub(client::Client& hub) {
   try {
-    ask();
+    if (hub.Find(client::VersionPath(api::kFederationVersion))) return;
   } catch (const api::StatusError& error) {
-    if (error.status.code == 404 && !hub.Find(client::VersionPath(api::kFederationVersion)))
-      throw std::runtime_error(
-          fmt::format("{} is not a federation's hub; choose one with --context", hub.Target().server));
     if (error.status.code != 0) throw;
     throw std::runtime_error(fmt::format(
         "the hub does not answer: {}; if it is stopped, `kubefed init NAME` starts it", error.what()));
   }
+  throw std::runtime_error(
+      fmt::format("{} is not a federation's hub; choose one with --context", hub.Target().server));
 }
 
 std::vector<api::Cluster> ListMembers(client::Client& hub) {
+  RequireHub(hub);
   std::vector<api::Cluster> members;
-  AskHub(hub, [&] {
-    for (const api::Json& object : ListLike(hub, ClusterObject("")))
-      members.push_back(api::ReadCluster(object));
-  });
+  for (const api::Json& object : ListLike(hub, ClusterObject("")))
+    members.push_back(api::ReadCluster(object));
   return members;
 }
 

@@ -32,7 +32,7 @@ BOOST_DESCRIBE_STRUCT(JoinRecord, (), (context, account_namespace, route_flags, 
 [[nodiscard]] api::Json CredentialsObject(std::string_view secret_name);
 
 // These two say what to do if the hub does not answer, or is none.
-void AskHub(client::Client& hub, const std::function<void()>& ask);
+void RequireHub(client::Client& hub);
 [[nodiscard]] std::vector<api::Cluster> ListMembers(client::Client& hub);
 [[nodiscard]] api::Cluster GetMember(client::Client& hub, std::string_view name);
 // The hub's way to the member.

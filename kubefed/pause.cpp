@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "federation/api/cluster.h"
-#include "federation/api/names.h"
-#include "federation/client/paths.h"
 #include "kubefed/commands.h"
+#include "kubefed/members.h"
+#include "kubefed/objects.h"
 #include "kubefed/session.h"
 
 namespace kubefed::cli {
@@ -16,31 +16,26 @@ struct PauseOptions {
   bool all = false;
 };
 
-std::string ClusterPath(const std::string& name) {
-  return client::PathOf(api::kFederationVersion, {.resource = std::string(api::kClusters), .name = name});
-}
-
 std::vector<api::Cluster> Chosen(Session& session, const PauseOptions& options) {
+  if (options.all) return ListMembers(session.Hub());
   std::vector<api::Cluster> clusters;
   clusters.reserve(options.names.size());
-  for (const std::string& name : options.names)
-    clusters.push_back(api::ReadCluster(session.Hub().Get(ClusterPath(name))));
-  if (!options.all) return clusters;
-  const api::Json list = session.Hub().Get(ClusterPath(""));
-  for (const api::Json& item : api::ArrayAt(list, {"items"})) clusters.push_back(api::ReadCluster(item));
+  for (const std::string& name : options.names) clusters.push_back(GetMember(session.Hub(), name));
   return clusters;
 }
 
 void SetPaused(Session& session, const PauseOptions& options, bool paused) {
   if (options.all != options.names.empty())
     throw std::runtime_error("name one or more clusters, or give --all");
+  RequireHub(session.Hub());
   api::Json patch;
   api::Ensure(patch, {"spec", "paused"}) = paused;
   const std::vector<api::Cluster> clusters = Chosen(session, options);
   const std::string whom =
       clusters.size() == 1 ? clusters.front().name : fmt::format("{} clusters", clusters.size());
   session.progress.Begin((paused ? "Pausing " : "Resuming ") + whom);
-  for (const api::Cluster& cluster : clusters) session.Hub().MergePatch(ClusterPath(cluster.name), patch);
+  for (const api::Cluster& cluster : clusters)
+    session.Hub().MergePatch(PathOf(ClusterObject(cluster.name)), patch);
   session.WaitFor([&]() -> std::optional<std::string> {
     for (const api::Cluster& cluster : Chosen(session, options)) {
       if (cluster.Is(api::kPausedCondition) != cluster.paused)

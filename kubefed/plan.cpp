@@ -6,6 +6,7 @@
 #include "kubefed/commands.h"
 #include "kubefed/hub_context.h"
 #include "kubefed/manifests.h"
+#include "kubefed/members.h"
 #include "kubefed/plan_view.h"
 #include "kubefed/session.h"
 #include "kubefed/values.h"
@@ -79,6 +80,8 @@ void Plan(Session& session, const PlanOptions& options) {
     throw std::runtime_error("the manifests come to over 3 MiB as JSON: plan them in parts");
   // With the context's scope, which an apply through it would have.
   client::Client hub = session.Connect(ResolveAndRenew(session, session.HubContext()));
+  // Before the manifests go to it: they may hold Secrets.
+  RequireHub(hub);
   session.progress.Begin("Asking the hub and the members");
   const api::Json reply = session.AskAtLength(hub, std::move(request));
   session.progress.Done();

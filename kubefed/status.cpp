@@ -77,6 +77,7 @@ void Status(Session& session, StatusOptions options) {
   }
   if (!options.kind.empty() && !options.release.empty())
     throw std::runtime_error("name a kind or a release, not both");
+  RequireHub(session.Hub());
   const std::string query = Query(session, options);
   const std::string target = std::string(api::kDeliveriesPath) + query;
   auto report = api::FromJson<api::DeliveryReport>(session.Hub().Get(target));
@@ -111,9 +112,8 @@ Command StatusCommand() {
       .name = "status",
       .summary = "Show the fleet, or where an object is and why",
       .details =
-          "With no argument, shows each cluster and every copy that is not as it should be. With an "
-          "object or a "
-          "Helm release, shows it in every cluster, with the reason where it is absent.",
+          "With no argument, shows each cluster and every copy that is not as it should be. With an object "
+          "or a Helm release, shows it in every cluster, with the reason where it is absent.",
       .examples = {"kubefed status", "kubefed status secret/site-tls -n shop",
                    "kubefed status --release web -n shop --wait --timeout 5m"},
       .options =
@@ -125,7 +125,7 @@ Command StatusCommand() {
            {"--delivered", &options->delivered, "Wait as --wait does, but not for health"},
            {"--verify", &options->verify,
             "Read the members afresh, and fail if they differ from what the hub believes"}},
-      .run = [options](Session& session) { AskHub(session.Hub(), [&] { Status(session, *options); }); }};
+      .run = [options](Session& session) { Status(session, *options); }};
 }
 
 }  // namespace kubefed::cli
