@@ -24,6 +24,9 @@ namespace {
 
 constexpr size_t kAuditFileBytes = size_t{64} * 1024 * 1024;
 constexpr size_t kOldAuditFiles = 3;
+// A leader that was cut off or frozen cannot call back what its kernel still tries to send, and Linux goes on
+// trying for about a quarter of an hour.
+constexpr base::Duration kLatestCreate = std::chrono::hours(1);
 
 std::function<void(std::string_view)> OpenAuditLog(const std::filesystem::path& path) {
   auto log = std::make_shared<spdlog::logger>(
@@ -119,6 +122,7 @@ class Hub {
     leader_.emplace(settings_, loop_, registry_, learnt_, handler_,
                     replica_ ? replica_->FencedConnector() : client::CurlConnector(loop_));
     if (!replica_) return;
+    registry_.KeepTombstonesUntil(loop_.Now() + kLatestCreate);
     handler_.AddComputed("GET", std::string(kSurveysPath), [this](const registry::Inquiry& inquiry) {
       return Survey(inquiry.Parameter("openapi"));
     });

@@ -1,6 +1,5 @@
 #include "sync/revision_keeper.h"
 
-#include "federation/registry/writer.h"
 #include "sync/revisions.h"
 
 namespace kubefed::sync {
@@ -17,7 +16,7 @@ std::vector<api::ObjectPtr> RecordsOf(const Catalog& catalog, const api::Key& li
 }
 
 base::Task<> Drop(registry::Registry& registry, std::vector<api::ObjectPtr> records) {
-  if (!records.empty()) co_await registry.Writes().DeleteAll(std::move(records), registry::Deletion());
+  if (!records.empty()) co_await registry.Delete(std::move(records));
 }
 
 }  // namespace

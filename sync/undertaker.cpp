@@ -70,6 +70,7 @@ base::Task<> Undertaker::RemoveFinalizer(api::ObjectPtr object) {
 base::Task<> Undertaker::CollectTombstones() {
   for (;;) {
     co_await scheduler_.Sleep(20s);
+    if (scheduler_.Now() < registry_.TombstonesKeptUntil()) continue;
     const base::Instant since = scheduler_.Now() - kGrace;
     std::vector<registry::Tombstone> unneeded;
     std::erase_if(buried_, [](const auto& item) { return item.second->graves.empty(); });

@@ -110,6 +110,10 @@ base::Task<> Registry::Edit(api::Key key, std::function<void(api::Json&)> edit) 
   return parts_->own_writer.Edit(std::move(key), std::move(edit));
 }
 
+base::Task<> Registry::Delete(std::vector<api::ObjectPtr> objects) {
+  return parts_->own_writer.DeleteAll(std::move(objects), {});
+}
+
 base::Task<> Registry::Forget(std::vector<Tombstone> tombstones) {
   while (!tombstones.empty()) {
     store::Transaction transaction;

@@ -41,13 +41,19 @@ class Registry {
   [[nodiscard]] Subscription Observe(std::function<void(const Change&)> observer);
   [[nodiscard]] Subscription Admit(Admission admission);
 
-  // Edit, Forget and SetRecord fail on a replica that does not lead.
+  // Edit, Delete, Forget and SetRecord fail on a replica that does not lead.
 
   // The hub's own write, past RBAC and admission, with status writable. `edit` gets the object, or null
   // if there is none, and runs again after a conflict. What it leaves unchanged is not written. Taking
   // the last finalizer off a deleted object removes it.
   base::Task<> Edit(api::Key key, std::function<void(api::Json&)> edit);
+  // Those that are gone, or have been made again, are passed over.
+  base::Task<> Delete(std::vector<api::ObjectPtr> objects);
   base::Task<> Forget(std::vector<Tombstone> tombstones);
+
+  // For a replica that takes over, whose predecessor may have creates on their way.
+  void KeepTombstonesUntil(base::Instant end) { tombstones_kept_until_ = end; }
+  [[nodiscard]] base::Instant TombstonesKeptUntil() const { return tombstones_kept_until_; }
 
   // Small durable values that the API does not serve.
   [[nodiscard]] std::optional<std::string> Record(std::string_view name) const;
@@ -64,6 +70,7 @@ class Registry {
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;
+  base::Instant tombstones_kept_until_;
 };
 
 }  // namespace kubefed::registry

@@ -2,7 +2,7 @@
 #include "federation/api/names.h"
 #include "federation/api/yaml.h"
 #include "federation/base/crypto.h"
-#include "federation/registry/writer.h"
+#include "federation/registry/catalog.h"
 #include "sync/dns/provider.h"
 
 namespace kubefed::dns {
@@ -84,7 +84,7 @@ class ExternalDns final : public Provider {
         writes.push_back(Put(name, record));
       }
     }
-    writes.push_back(registry_.Writes().DeleteAll(std::move(unwanted), {}));
+    writes.push_back(registry_.Delete(std::move(unwanted)));
     for (base::Task<>& write : writes) co_await write;
   }
 
