@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kubefed/commands.h"
 #include "kubefed/host_cluster.h"
@@ -8,6 +8,7 @@
 #include "kubefed/members.h"
 #include "kubefed/objects.h"
 #include "kubefed/unjoin.h"
+#include "sync/dns/report.h"
 
 namespace kubefed::cli {
 namespace {
@@ -43,15 +44,36 @@ client::FederationMark Locate(Session& session, const DestroyOptions& options) {
   return {.data_dir = DataFolder::DefaultFor(name).Path()};
 }
 
+// A hub with no members removes its records. Left behind, they would never fail over, and would keep their
+// names from the next federation.
+void AwaitNoRecords(Session& session, client::Client& hub) {
+  dns::Report report;
+  Explaining("cannot remove the DNS records", "--force goes on, and leaves them", [&] {
+    session.WaitFor([&]() -> std::optional<std::string> {
+      report = api::FromJson<dns::Report>(hub.Get(std::string(dns::kReportPath)));
+      if (!report.pending.empty()) return report.pending;
+      if (report.records.size() > report.strays.size()) return "the records to go";
+      return std::nullopt;
+    });
+  });
+  session.progress.Done();
+  if (!report.strays.empty())
+    session.progress.Warn(
+        fmt::format("these records stay, since the hub has no note of what they are for: {}",
+                    fmt::join(report.strays, ", ")));
+}
+
 // Without the hub, nothing would know which clusters hold its account.
 void UnjoinAll(Session& session, const DestroyOptions& options,
                const std::function<client::Client()>& connect) {
   std::optional<client::Client> hub;
   std::vector<api::Cluster> members;
+  bool has_dns = false;
   const auto list = [&] {
     Explaining("cannot unjoin the members", kForceAdvice, [&] {
       hub.emplace(connect());
       members = ListMembers(*hub);
+      has_dns = hub->Find(std::string(dns::kReportPath)).has_value();
     });
     session.progress.Done(members.empty() ? "none"
                                           : fmt::format("{} to unjoin; their copies stay", members.size()));
@@ -61,6 +83,10 @@ void UnjoinAll(Session& session, const DestroyOptions& options,
     Unjoin(session, *hub, {.name = member.name, .force = options.force, .dry_run = options.dry_run});
     session.RestartTimeout();
   }
+  if (!has_dns) return;
+  RunSteps(session, {{"Remove its DNS records", [&] { AwaitNoRecords(session, *hub); }, options.force}},
+           options.dry_run);
+  session.RestartTimeout();
 }
 
 // The federation's own context goes last: a rerun finds the rest through it.
@@ -161,7 +187,8 @@ Command DestroyCommand() {
       .name = "destroy",
       .summary = "Unjoin every member, and delete the hub and its data",
       .details =
-          "The copies in the members stay. To remove those too, first run `kubefed unjoin --delete-copies`.",
+          "Its DNS records go, and the copies in the members stay. To remove those too, first run "
+          "`kubefed unjoin --delete-copies`.",
       .examples = {"kubefed destroy fleet", "kubefed destroy --data-dir /srv/fleet",
                    "kubefed destroy fleet --host-cluster-context oslo"},
       .options = {{"NAME", &options->name, "The federation"},
@@ -171,7 +198,8 @@ Command DestroyCommand() {
                   SystemNamespaceFlag(options->host_namespace),
                   {"--keep-members", &options->keep_members,
                    "Don't unjoin: the federation lives on in a hub restored elsewhere"},
-                  {"--force", &options->force, "Go on if the hub or a member does not answer"},
+                  {"--force", &options->force,
+                   "Go on if the hub, a member or the DNS provider does not answer"},
                   DryRunFlag(options->dry_run)},
       .run =
           [options](Session& session) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "e2e/dns/fixture.h"
+#include "e2e/etcd/replicas.h"
 #include "federation/api/names.h"
 #include "federation/api/yaml.h"
 #include "federation/base/crypto.h"
@@ -172,6 +173,100 @@ TEST_F(CoreDns, LeavesNamesThatAreTaken) {
   dns.Await(kShop, "192.0.2.9");
   EXPECT_EQ(dns.Ask("www.example.com").targets, "192.0.2.80");
   EXPECT_EQ(api::ArrayAt(dns.Call("range", "/skydns/com/example/shop/note"), {"kvs"}).size(), 1);
+}
+
+TEST_F(CoreDns, ChangesNoAnswerThatIsNotOursAndGivesNoneOfOthers) {
+  TurnOnDns(dns);
+  Member& oslo = *JoinMembers({""})[0];
+  const api::StringMap theirs{{"www/x1", R"({"host": "192.0.2.80"})"},
+                              {"ftp", R"({"host": "192.0.2.21"})"},
+                              {"app/db/x1", R"({"host": "192.0.2.99"})"},
+                              {"post/mx", R"({"host": "ftp.example.com", "mail": true})"},
+                              {"shop/db/x1", R"({"host": "192.0.2.98", "group": "db"})"}};
+  for (const auto& [key, value] : theirs) dns.Call("put", "/skydns/com/example/" + key, false, value);
+  const auto claim = [&](const std::string& labels) {
+    const std::string name = UniqueName("web");
+    fed.Hub().CreateAll(Ingress(name, labels + ".example.com"));
+    Serve({&oslo}, IngressPath(name));
+  };
+  for (const std::string labels : {"a.www", "*.ftp", "app", "post", "apex.dns", "a.ns.dns"}) {
+    claim(labels);
+    AwaitWarning("default", labels + ".example.com is not published");
+  }
+  for (const std::string labels : {"a.db.shop", "shop"}) {
+    claim(labels);
+    dns.Await(labels + ".example.com", "192.0.2.1");
+  }
+  EXPECT_EQ(dns.Ask("www.example.com").targets, "192.0.2.80");
+  EXPECT_EQ(dns.Ask("ftp.example.com").targets, "192.0.2.21");
+  EXPECT_EQ(dns.Ask("db.shop.example.com").targets, "192.0.2.98");
+}
+
+TEST_F(CoreDns, ARestoreLeavesANameThatTheBackupLacks) {
+  TurnOnDns(dns);
+  const auto members = JoinMembers({""});
+  const std::string backup = fed.Home() / "backup";
+  fed.Kubefed({"backup", backup});
+  fed.Apply(Ingress("web", kShop));
+  Serve(members, IngressPath("web"));
+  dns.Await(kShop, "192.0.2.1");
+
+  fed.Kubefed({"restore", backup, "--replace", "--no-start"});
+  fed.StartHub();
+  fed.Kubefed({"resume", "--all"});
+  const auto strays = [&] {
+    return api::ArrayAt(fed.Hub().Get("/apis/federation/v1beta1/dns"), {"strays"}).size();
+  };
+  Eventually("it is reported", [&] { return strays() == 1; });
+  Consistently("it stays", [&] { return dns.Ask(kShop).targets == "192.0.2.1"; });
+  fed.Apply(Ingress("web", kShop));
+  Eventually("it is known again", [&] { return strays() == 0; });
+  fed.Kubectl({"delete", "ingress", "web"});
+  dns.Await(kShop, "");
+}
+
+TEST_F(CoreDns, DestroyWaitsUntilTheRecordsAreGone) {
+  FaultProxy proxy(dns.Store().Gateway());
+  TurnOnDns({"--dns-provider", "coredns", "--dns-etcd-servers", proxy.Endpoint().server, "--dns-etcd-cafile",
+             fed.Write("ca.crt", proxy.Endpoint().authority)});
+  const auto members = JoinMembers({""});
+  fed.Apply(Ingress("web", kShop));
+  Serve(members, IngressPath("web"));
+  dns.Await(kShop, "192.0.2.1");
+
+  proxy.Refuse();
+  EXPECT_THAT(fed.Try({"kubefed", "destroy", fed.Name(), "--timeout", "3s"}).err,
+              HasSubstr("cannot remove the DNS records"));
+  proxy.Heal();
+  fed.Kubefed({"destroy", fed.Name()});
+  EXPECT_EQ(dns.Ask(kShop).targets, "");
+}
+
+TEST_F(CoreDns, ASuccessorCarriesOnWhereAFrozenLeaderLeftOff) {
+  Replicas replicas(SharedEtcd(), 2);
+  for (size_t replica = 0; replica < 2; ++replica) replicas.Stop(replica);
+  replicas.fed.Kubefed({"init", replicas.fed.Name(), "--no-start", "--dns-zone-name", "example.com",
+                        "--dns-provider", "coredns", "--dns-etcd-servers", dns.Store().Url()});
+  for (size_t replica = 0; replica < 2; ++replica) replicas.Start(replica);
+  const auto members = SharedMembers(2);
+  for (Member* member : members) replicas.fed.Join(*member);
+  replicas.fed.Apply(Ingress("web", kShop));
+  Serve(members, IngressPath("web"));
+  dns.Await(kShop, kBoth);
+
+  const api::Revision before = dns.Store().CurrentRevision();
+  const size_t old = replicas.AwaitLeader();
+  replicas.Signal(old, SIGSTOP);
+  ApiClient& successor = replicas.Api(replicas.AwaitLeader(old));
+  Eventually("both members are heard",
+             [&] { return !api::Find(successor.Get("/apis/federation/v1beta1/dns"), {"pending"}); });
+  EXPECT_EQ(dns.Store().CurrentRevision(), before);
+  SetEndpoint(*members[0], false);
+  dns.Await(kShop, "192.0.2.2");
+  replicas.Signal(old, SIGCONT);
+  Consistently("the old leader undoes nothing", [&] { return dns.Store().CurrentRevision() == before + 1; });
+  replicas.Api(old).Delete(IngressPath("web"));
+  dns.Await(kShop, "");
 }
 
 TEST_F(CoreDns, ARestartWritesNothingAndMendsWhatWasMissed) {

@@ -16,6 +16,8 @@ namespace {
 constexpr std::string_view kWildcardLabel = "_wildcard";
 // Without records here, the plugin answers for the zone itself with all that is in it.
 constexpr std::string_view kApexLabels = "apex.dns.";
+// The plugin reads those, and the zone's name servers, from below this label.
+constexpr std::string_view kReservedLabel = "dns.";
 
 std::string Reversed(std::string_view text, char separator, const char* joint) {
   std::vector<std::string> parts;
@@ -42,6 +44,7 @@ class CoreDns final : public Provider {
 
   base::Task<Published> Read() override {
     Published published;
+    published.closed.insert(std::string(kReservedLabel) + zone_);
     keys_.clear();
     const auto absorb = [&](const client::EtcdEntry& entry) { Absorb(entry, published); };
     co_await etcd_.Scan(root_ + Reversed(zone_, '.', "/") + "/", absorb);
@@ -78,9 +81,9 @@ class CoreDns final : public Provider {
       value = nullptr;
     }
     if (!std::string_view(entry.key).substr(slash + 1).starts_with(mark_)) {
-      // A key answers for its own name and for its folder's. Text and mail records can stand beside ours.
-      if (!api::StringAt(value, {"host"}).empty() && !api::BoolAt(value, {"mail"}))
-        published.foreign.insert({name, NameAt(entry.key)});
+      // Only text records can stand beside ours: asked for an address, the plugin follows a mail record too.
+      if (!api::StringAt(value, {"host"}).empty())
+        AbsorbForeign(entry.key, !api::StringAt(value, {"group"}).empty(), published);
       return;
     }
     const bool first = keys_[name].empty();
@@ -93,6 +96,21 @@ class CoreDns final : public Provider {
     // No plan has a TTL of zero, so a name with a key that someone has changed is written again.
     if (target.empty() || entry.key != KeyOf(name, target) || entry.value != ValueOf(name, record, target))
       record.ttl_seconds = 0;
+  }
+
+  // The plugin answers a name with all the keys below it, or if there are none, with the name's own key. Of
+  // those that have a group, it takes only the nearest group.
+  void AbsorbForeign(std::string_view key, bool has_group, Published& published) const {
+    const auto parent = [](std::string_view path) { return path.substr(0, path.rfind('/')); };
+    published.foreign.insert({NameAt(key), NameAt(parent(key))});
+    published.closed.insert(NameAt(key));
+    if (!has_group) {
+      published.closed.insert(NameAt(parent(key)));
+      for (std::string_view path = parent(key); !NameAt(path).empty(); path = parent(path))
+        published.foreign.insert(NameAt(path));
+    }
+    // Its own records have a folder to themselves.
+    published.closed.erase(zone_);
   }
 
   [[nodiscard]] std::string KeyOf(const std::string& name, const std::string& target) const {

@@ -20,6 +20,17 @@ std::unique_ptr<Provider> OpenProvider(registry::Registry& registry, base::Sched
   throw std::runtime_error(fmt::format(R"(there is no DNS provider "{}")", settings.provider));
 }
 
+// A note stays until its record is seen to be gone.
+std::set<std::string> NamesToNote(const Published& published, const Plan& plan) {
+  std::set<std::string> names;
+  for (const Records* records : {&published.ours, &plan.records}) {
+    for (const auto& [name, record] : *records) {
+      if (!plan.strays.contains(name)) names.insert(name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 Publisher::Publisher(registry::Registry& registry, base::EventLoop& loop, const client::Connector& connect,
@@ -30,6 +41,7 @@ Publisher::Publisher(registry::Registry& registry, base::EventLoop& loop, const 
       zone_{.name = settings.zone, .federation = federation.name, .ttl_seconds = settings.ttl_seconds},
       changed_(loop),
       provider_(OpenProvider(registry, loop, connect, settings, federation.uid)),
+      notes_(registry),
       survey_(registry, loop, connect, controller, zone_, changed_),
       warnings_(registry, loop) {
   running_.Spawn(Run());
@@ -52,18 +64,27 @@ base::Task<> Publisher::Run() {
 }
 
 base::Task<base::Duration> Publisher::Pass() {
-  const Published published = co_await provider_->Read();
+  Published published = co_await provider_->Read();
   const base::Instant start = scheduler_.Now();
+  for (const auto& [name, record] : published.ours) {
+    if (!notes_.Has(name)) published.unknown.insert(name);
+  }
   const Survey::Findings findings = survey_.Take();
-  plan_ = ComputeRecords(zone_, findings.sites, findings.claims, published);
+  const Plan before = std::exchange(plan_, ComputeRecords(zone_, findings.sites, findings.claims, published));
   Records changes = Changes(published.ours, plan_.records);
+  std::set<std::string> answered_for = NamesToNote(published, plan_);
   // However large the fleet, DNS takes at most a tenth of the loop's time.
   rest_ = std::max(kShortestRest, 9 * std::chrono::ceil<base::Duration>(scheduler_.Now() - start));
   for (const Refusal& refusal : plan_.refusals) Warn(refusal);
+  for (const std::string& name : plan_.strays) {
+    if (!before.strays.contains(name))
+      base::LogWarning("the DNS record {} is left alone: the hub has no note of what it is for", name);
+  }
 
   withdrawn_.clear();
+  if (!changes.empty()) pending_ = "records are being written";
+  co_await notes_.Keep(std::move(answered_for));
   if (!changes.empty()) {
-    pending_ = "records are being written";
     co_await provider_->Write(std::move(changes));
     // Only what is read back counts as done.
     co_return 0s;
@@ -85,8 +106,9 @@ void Publisher::Warn(const Refusal& refusal) {
 base::Task<api::Json> Publisher::Answer(const registry::Inquiry& inquiry) const {
   Report report{.zone = zone_.name, .ttl_seconds = static_cast<int>(zone_.ttl_seconds)};
   for (const auto& [name, record] : plan_.records) {
-    if (inquiry.may_get({.resource = std::string(kIngresses), .ns = record.ns}))
-      report.records.emplace(name, record.Targets());
+    if (!inquiry.may_get({.resource = std::string(kIngresses), .ns = record.ns})) continue;
+    report.records.emplace(name, record.Targets());
+    if (plan_.strays.contains(name)) report.strays.push_back(name);
   }
   if (inquiry.may_get({.resource = std::string(api::kClusters)})) {
     report.pending = pending_;

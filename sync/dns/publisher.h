@@ -1,6 +1,7 @@
 #pragma once
 
 #include "federation/registry/inquiry.h"
+#include "sync/dns/notes.h"
 #include "sync/dns/provider.h"
 #include "sync/dns/report.h"
 #include "sync/dns/survey.h"
@@ -34,6 +35,7 @@ class Publisher {
   Zone zone_;
   base::Signal changed_;
   std::unique_ptr<Provider> provider_;
+  Notes notes_;
   Survey survey_;
   sync::Warnings warnings_;
   // As of the last pass.

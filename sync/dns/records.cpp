@@ -98,7 +98,13 @@ class Planner {
     if (!entrances.empty() && !AddServed(host, ns, entrances)) KeepLast(host, ns, entrances);
   }
 
-  Plan Finish() && { return std::move(plan_); }
+  // Unknown is not absent: the object behind a name may be newer than a restored backup, and still serve.
+  Plan Finish() && {
+    for (const std::string& name : published_.unknown) {
+      if (plan_.records.emplace(name, published_.ours.at(name)).second) plan_.strays.insert(name);
+    }
+    return std::move(plan_);
+  }
 
  private:
   // Whoever has the name has the older claim, even against an older Ingress that is edited to ask for it.
@@ -122,9 +128,19 @@ class Planner {
   }
 
   bool IsFree(const Claim& claim, const std::string& name) {
-    if (!published_.foreign.contains(name) || published_.ours.contains(name)) return true;
-    Refuse(claim, name, "it has records that are not this federation's");
-    return false;
+    if (published_.ours.contains(name)) return true;
+    if (published_.foreign.contains(name)) {
+      Refuse(claim, name, "it has records that are not this federation's");
+      return false;
+    }
+    for (std::string_view above = name; above.size() > zone_.name.size();) {
+      above.remove_prefix(above.find('.') + 1);
+      if (!published_.closed.contains(above)) continue;
+      Refuse(claim, name,
+             fmt::format("it would change the records under {}, which are not this federation's", above));
+      return false;
+    }
+    return true;
   }
 
   void Refuse(const Claim& claim, const std::string& name, std::string why) {

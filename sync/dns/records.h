@@ -28,8 +28,12 @@ using Records = std::map<std::string, Record>;
 // What a provider holds.
 struct Published {
   Records ours;
-  // Names with someone else's records.
+  // Those of ours that the hub has no note of, as after a restore.
+  std::set<std::string> unknown;
+  // Names that answer with someone else's records.
   std::set<std::string> foreign;
+  // Names whose answer is not ours, and would change if a name below them had a record.
+  std::set<std::string, std::less<>> closed;
   // Why ours may not be served yet.
   std::string pending;
 };
@@ -82,9 +86,11 @@ struct Plan {
   std::vector<Refusal> refusals;
   // As in Report.
   std::map<std::string, std::vector<std::string>> lingering;
+  std::set<std::string> strays;
 };
 
-// What the zone should hold of ours. A name that nobody serves keeps what is published for it.
+// What the zone should hold of ours. A name that nobody serves, or that is unknown, keeps what is published
+// for it.
 [[nodiscard]] Plan ComputeRecords(const Zone& zone, const Sites& sites, const std::vector<Claim>& claims,
                                   const Published& published);
 

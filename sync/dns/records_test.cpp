@@ -115,6 +115,24 @@ TEST_F(Planning, RefusesNamesThatAreNotForTheTaking) {
   EXPECT_EQ(plan.refusals.size(), 3);
 }
 
+TEST_F(Planning, RefusesNamesBelowAClosedOne) {
+  Claim below = Ingress("shop", {Oslo(kServing)});
+  below.host = "*.a." + kHost;
+  published.closed = {kHost};
+  EXPECT_THAT(Publish({below, Ingress("shop", {Oslo(kServing)})}), ElementsAre(testing::Key(kHost)));
+  ASSERT_EQ(plan.refusals.size(), 1);
+  EXPECT_EQ(plan.refusals[0].name, below.host);
+}
+
+TEST_F(Planning, AnUnknownNameStaysUntilItIsClaimed) {
+  Answer({Oslo(kServing)});
+  published.unknown = {kHost};
+  EXPECT_EQ(Publish({})[kHost], "192.0.2.1");
+  EXPECT_THAT(plan.strays, ElementsAre(kHost));
+  EXPECT_EQ(Answer({Paris(kServing)}), "192.0.2.2");
+  EXPECT_THAT(plan.strays, IsEmpty());
+}
+
 TEST_F(Planning, SettlesAtOnceAndNeverLeavesAServiceWithoutAnAddress) {
   std::mt19937 random(1);
   const auto any = [&] { return static_cast<Health>(random() % 3); };

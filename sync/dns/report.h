@@ -18,11 +18,13 @@ struct Report {
   std::string pending;
   // The addresses of each name, or the name that it is an alias of.
   std::map<std::string, std::vector<std::string>> records;
+  // Those of the records that the hub has no object for and no note of. It leaves them alone.
+  std::vector<std::string> strays;
   // The draining clusters that are out of the records, but for those in `lingering`.
   std::vector<std::string> withdrawn;
   // By cluster: the names that keep its address, since no other member serves them.
   std::map<std::string, std::vector<std::string>> lingering;
 };
-BOOST_DESCRIBE_STRUCT(Report, (), (zone, ttl_seconds, pending, records, withdrawn, lingering))
+BOOST_DESCRIBE_STRUCT(Report, (), (zone, ttl_seconds, pending, records, strays, withdrawn, lingering))
 
 }  // namespace kubefed::dns
