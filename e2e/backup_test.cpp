@@ -86,6 +86,31 @@ TEST_F(Backup, ADamagedOneReplacesNothing) {
   EXPECT_TRUE(fed.Hub().Has(MapPath("later")));
 }
 
+TEST_F(Backup, ReplacesItsOwnFolderThoughTheSettingsAreDamagedOrGone) {
+  Set("kept", "1");
+  fed.Kubefed({"backup", file});
+  fed.StopHub();
+  const fs::path settings = fed.DataDir() / "federation.json";
+  const Arguments restore = {"restore", file, "--replace", "--no-start"};
+  base::WritePrivateFile(settings, R"({"format": 2})");
+  EXPECT_THAT(Refusal(restore), HasSubstr("has format 2"));
+  for (const char* damage : {"", "{\"name\": ", R"({"format": 1})"}) {
+    base::WritePrivateFile(settings, damage);
+    EXPECT_THAT(Refusal({"restore", file}), HasSubstr("--replace"));
+    fed.Kubefed(restore);
+  }
+  fs::remove(settings);
+  fed.Kubefed(restore);
+  fed.StartHub();
+  EXPECT_EQ(ValueIn(fed.Hub(), "kept"), "1");
+
+  fed.StopHub();
+  const fs::path other = fed.Home() / "other";
+  fed.Kubefed({"init", "other", "--no-start", "--data-dir", other});
+  base::WritePrivateFile(other / "federation.json", "");
+  EXPECT_THAT(Refusal({"restore", file, "--replace", "--data-dir", other}), HasSubstr("is damaged"));
+}
+
 TEST_F(Backup, RotateKeyWorksOnARunningOrStoppedHubAndOldBackupsStillRestore) {
   const fs::path keys = fed.DataDir() / "encryption.keys";
   Set("kept", "1");

@@ -121,6 +121,18 @@ TEST_F(LifeCycle, TouchesNothingThatIsNotItsOwn) {
               ElementsAre(Folder() / "notes.txt"));
 }
 
+TEST_F(LifeCycle, AFullLogIsMovedAside) {
+  Kubefed({"init", "fleet"});
+  fs::resize_file(Folder() / "hub.log", size_t{16} << 20U);
+  Eventually("there are two logs",
+             [&] { return fs::exists(Folder() / "hub.1.log") && fs::exists(Folder() / "hub.log"); });
+  // The hub says again that it is ready.
+  Kubefed({"--context", "fleet", "rotate-key"});
+  EXPECT_THAT(base::ReadFile(Folder() / "hub.log"), HasSubstr("is ready"));
+  Kubefed({"destroy", "fleet"});
+  ExpectNothingLeft();
+}
+
 TEST_F(LifeCycle, NeverReplacesLostKeysOrOpensALaterFormat) {
   Kubefed({"init", "fleet", "--no-start"});
   fs::rename(Folder(), machine.Home() / "away");

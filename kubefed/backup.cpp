@@ -118,21 +118,33 @@ DataFolder TargetOf(Session& session, const RestoreOptions& options, const Feder
   return recorded.empty() ? DataFolder::DefaultFor(config.name) : DataFolder(recorded);
 }
 
+// What the folder holds of the backup's federation, if it has its settings. Throws unless that may be
+// replaced.
+std::optional<Identity> CheckFolder(const RestoreOptions& options, const DataFolder& folder,
+                                    const Identity& backup) {
+  const std::string path = folder.Path();
+  std::optional<Identity> present;
+  if (!folder.HasLostSettingsOf(backup)) {
+    folder.CheckUsable();
+    if (!folder.HoldsFederation()) return std::nullopt;
+    present = folder.Read();
+    if (present->Config().uid != backup.Config().uid)
+      throw std::runtime_error(path + " holds another federation; choose another --data-dir");
+  }
+  if (!options.replace)
+    throw std::runtime_error(
+        path + " holds this federation; give --replace to lose what was written since the backup");
+  const bool has_moved = fs::exists(folder.Store()) == backup.Config().OnEtcd();
+  if (!present && has_moved && !options.sqlite && options.etcd.servers.empty())
+    throw std::runtime_error(path +
+                             " has lost its settings, and its store is not where the backup's was; give "
+                             "--sqlite or --etcd-servers");
+  return present;
+}
+
 // Returns the settings to restore with.
 FederationConfig CheckTarget(Session& session, const RestoreOptions& options, const DataFolder& folder,
                              FederationConfig config) {
-  folder.CheckUsable();
-  if (const auto present = folder.FindConfig(); present && !present->unfinished) {
-    if (present->uid != config.uid)
-      throw std::runtime_error(
-          fmt::format("{} holds another federation; choose another --data-dir", folder.Path().string()));
-    if (!options.replace)
-      throw std::runtime_error(
-          fmt::format("{} holds this federation; give --replace to lose what was written since "
-                      "the backup",
-                      folder.Path().string()));
-    config = *present;
-  }
   CheckContextIsFree(session, config.name, config.uid);
   // Two hubs of one federation would undo each other's work in the members.
   const std::string elsewhere = session.Kubeconfig().FederationOf(config.name).data_dir;
@@ -145,17 +157,45 @@ FederationConfig CheckTarget(Session& session, const RestoreOptions& options, co
   return config;
 }
 
-// The store goes where the flags say, or else where the folder has it, or else where the backup's was.
-void Settle(Session& session, const RestoreOptions& options, const DataFolder& folder, Identity& identity) {
-  FederationConfig config = CheckTarget(session, options, folder, identity.Config());
+// The store goes where the flags say, or else where `settings` has it.
+Identity Settle(Session& session, const RestoreOptions& options, const DataFolder& folder,
+                Identity settings) {
+  FederationConfig config = CheckTarget(session, options, folder, settings.Config());
   if (options.sqlite) {
     if (!options.etcd.servers.empty()) throw std::runtime_error("give --sqlite or --etcd-servers, not both");
     config.etcd_servers.clear();
     config.etcd_prefix.clear();
   }
-  Identity settings = folder.HoldsFederation() ? folder.Read() : identity;
   settings.SetConfig(config);
-  identity.TakeSettings(WithEtcdFlags(std::move(settings), options.etcd));
+  return WithEtcdFlags(std::move(settings), options.etcd);
+}
+
+bool LeavesEtcd(const FederationConfig& from, const FederationConfig& to) {
+  return from.OnEtcd() && (from.etcd_servers != to.etcd_servers || from.etcd_prefix != to.etcd_prefix);
+}
+
+// A replica that went on there would be a second hub. But the loss of that etcd may be why we are moving.
+Step AwaitNoReplicaLeftBehind(Session& session, const Identity& old) {
+  return {"Check that no replica runs on the old store", [&session, old] {
+            const EtcdConnection etcd(session.loop, old);
+            try {
+              session.loop.Run(store::FindLeader(etcd.Place()));
+            } catch (const api::StatusError& error) {
+              session.progress.Done("cannot tell");
+              session.progress.Warn(fmt::format("{}; stop every replica before it returns", error.what()));
+              return session.RestartTimeout();
+            }
+            AwaitNoReplica(session, etcd.Place()).run();
+          }};
+}
+
+void WriteFolder(const DataFolder& folder, const Identity& identity, const fs::path& store) {
+  if (folder.HasLostSettingsOf(identity)) {
+    FederationConfig config = identity.Config();
+    config.unfinished = true;
+    folder.Save(config);
+  }
+  folder.Create(identity, store);
 }
 
 void CheckEtcd(Session& session, const RestoreOptions& options, const store::EtcdPlace& place) {
@@ -172,8 +212,12 @@ void Restore(Session& session, const RestoreOptions& options) {
   RunSteps(session, {{"Check " + options.file, [&] { identity = Unpack(options.file, store); }}});
   const FederationConfig config = identity.Config();
   const DataFolder folder = TargetOf(session, options, config);
-  RunSteps(session,
-           {{"Check the folder and the address", [&] { Settle(session, options, folder, identity); }}});
+  std::optional<Identity> present;
+  const auto check = [&] {
+    present = CheckFolder(options, folder, identity);
+    identity.TakeSettings(Settle(session, options, folder, present.value_or(identity)));
+  };
+  RunSteps(session, {{"Check the folder and the address", check}});
   std::optional<EtcdConnection> etcd;
   if (identity.Config().OnEtcd()) {
     etcd.emplace(session.loop, identity);
@@ -188,12 +232,14 @@ void Restore(Session& session, const RestoreOptions& options) {
   };
   Steps steps{{"Move revisions forward, and pause the members", prepare}};
   if (folder.Holder()) steps.push_back(StopHub(session, folder));
+  if (present && LeavesEtcd(present->Config(), identity.Config()))
+    steps.push_back(AwaitNoReplicaLeftBehind(session, *present));
   if (etcd) {
     steps.push_back(AwaitNoReplica(session, etcd->Place()));
     steps.push_back({"Write " + etcd->Place().keys.prefix + " in etcd",
                      [&] { session.loop.Run(store::ImportEtcdStore(etcd->Place(), store)); }});
   }
-  steps.push_back({"Write " + folder.Path().string(), [&] { folder.Create(identity, store); }});
+  steps.push_back({"Write " + folder.Path().string(), [&] { WriteFolder(folder, identity, store); }});
   steps.push_back(WriteLocalContext(session, folder, config.name));
   if (!options.no_start) steps.push_back(StartHub(session, folder));
   RunSteps(session, steps, options.dry_run);

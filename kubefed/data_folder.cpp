@@ -76,6 +76,16 @@ FederationConfig ParseConfig(std::string_view text) {
   return config;
 }
 
+// That of a later format is not.
+bool IsDamagedConfig(std::string_view text) {
+  try {
+    if (api::IntAt(api::ParseJson(text), {"format"}) <= kDataFormat) ParseConfig(text);
+    return false;
+  } catch (const std::runtime_error&) {
+    return true;
+  }
+}
+
 bool IsUnfinishedWrite(const fs::path& file) {
   return file.filename().string().find(base::kUnfinishedSuffix) != std::string::npos;
 }
@@ -168,6 +178,7 @@ DataFolder DataFolder::DefaultFor(std::string_view federation_name) {
 fs::path DataFolder::Store() const { return path_ / "store.db"; }
 fs::path DataFolder::Scratch() const { return path_ / ".scratch"; }
 fs::path DataFolder::Log() const { return path_ / "hub.log"; }
+fs::path DataFolder::OldLog() const { return path_ / "hub.1.log"; }
 fs::path DataFolder::AuditLog() const { return path_ / "audit.log"; }
 fs::path DataFolder::AuditLog(int port) const { return path_ / fmt::format("audit.port-{}.log", port); }
 
@@ -179,6 +190,13 @@ std::optional<FederationConfig> DataFolder::FindConfig() const {
 bool DataFolder::HoldsFederation() const {
   const auto config = FindConfig();
   return config && !config->unfinished;
+}
+
+bool DataFolder::HasLostSettingsOf(const Identity& identity) const {
+  if (fs::exists(path_ / kConfigFile) && !IsDamagedConfig(base::ReadFile(path_ / kConfigFile))) return false;
+  return std::ranges::any_of(std::array{kAuthorityCertificate, kAuthorityKey}, [&](std::string_view name) {
+    return fs::exists(path_ / name) && base::ReadFile(path_ / name) == Required(identity, name);
+  });
 }
 
 Identity DataFolder::Read() const {
@@ -245,7 +263,8 @@ bool DataFolder::Remove() const {
     for (int number = 1; fs::remove(path_ / fmt::format("audit.{}.log", number));) ++number;
     for (const fs::directory_entry& entry : fs::directory_iterator(path_))
       if (entry.path().filename().string().starts_with("audit.port-")) fs::remove(entry);
-    for (const fs::path& file : {Log(), AuditLog(), path_ / kLockFile, path_ / kConfigFile}) fs::remove(file);
+    for (const fs::path& file : {Log(), OldLog(), AuditLog(), path_ / kLockFile, path_ / kConfigFile})
+      fs::remove(file);
   }
   // A killed init may have left just these. In a folder that holds anything else, they may not be ours.
   const std::vector<fs::path> rest(fs::directory_iterator(path_), {});

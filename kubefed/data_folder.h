@@ -80,6 +80,7 @@ class DataFolder {
   [[nodiscard]] std::filesystem::path Store() const;
   [[nodiscard]] std::filesystem::path Scratch() const;
   [[nodiscard]] std::filesystem::path Log() const;
+  [[nodiscard]] std::filesystem::path OldLog() const;
   [[nodiscard]] std::filesystem::path AuditLog() const;
   // Of a replica that listens elsewhere than init recorded, and so may share the folder.
   [[nodiscard]] std::filesystem::path AuditLog(int port) const;
@@ -87,6 +88,8 @@ class DataFolder {
   // Also that of an unfinished folder.
   [[nodiscard]] std::optional<FederationConfig> FindConfig() const;
   [[nodiscard]] bool HoldsFederation() const;
+  // Whether its settings are missing or damaged, and its authority shows it to be that federation's.
+  [[nodiscard]] bool HasLostSettingsOf(const Identity& identity) const;
   // Throws unless it holds a federation.
   [[nodiscard]] Identity Read() const;
   // Throws if it holds something that is not ours.

@@ -16,6 +16,7 @@
 #include "kubefed/etcd_setup.h"
 #include "kubefed/hub.h"
 #include "kubefed/local_hub.h"
+#include "kubefed/log_rotation.h"
 #include "kubefed/rotate_key.h"
 
 namespace kubefed::cli {
@@ -128,6 +129,7 @@ void Serve(Session& session, const ServeOptions& options) {
   const FederationConfig config = folder.Read().Config();
   Address listen = ParseAddress(options.listen.empty() ? config.listen : options.listen);
   const auto lock = folder.Lock(config.OnEtcd());
+  const std::jthread rotating = KeepRotatingLog(folder);
   for (bool again = true; again;) {
     FinishKeyRotation(folder);
     const HubEnd end =

@@ -76,6 +76,37 @@ TEST_F(EtcdCommands, RestoreDoesNotReplaceTheStoreUnaskedOrUnderARunningReplica)
   EXPECT_TRUE(replicas.Api(0).Has(MapPath("later")));
 }
 
+TEST_F(EtcdCommands, AMoveFromEtcdWaitsForItsReplicasButNotForALostEtcd) {
+  EtcdCluster etcd(1);
+  Replicas replicas(etcd, 1);
+  const std::string backup = machine.Home() / "backup";
+  replicas.fed.Kubefed({"backup", backup});
+  const std::filesystem::path folder = machine.Home() / "copy";
+  std::filesystem::copy(replicas.fed.DataDir(), folder);
+  const Arguments restore = {
+      "kubefed",    "restore",    backup, "--replace", "--sqlite",
+      "--no-start", "--data-dir", folder, "--listen",  fmt::format("127.0.0.1:{}", FreePort()),
+      "--timeout",  "1s"};
+  EXPECT_THAT(FailureOf(restore), HasSubstr("stop every replica"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "store.db"));
+  replicas.Kill(0);
+  etcd.Kill(0);
+  EXPECT_THAT(machine.Try(restore).err, HasSubstr("before it returns"));
+  EXPECT_TRUE(std::filesystem::exists(folder / "store.db"));
+}
+
+TEST_F(EtcdCommands, RestoreAsksWhereTheStoreIsIfTheFolderHasMovedAndLostItsSettings) {
+  const std::filesystem::path folder = machine.Home() / "data";
+  const std::string backup = machine.Home() / "backup";
+  machine.Run({"kubefed", "init", name, "--no-start", "--data-dir", folder});
+  machine.Run({"kubefed", "backup", backup});
+  const Arguments restore = {"kubefed", "restore", backup, "--replace", "--no-start"};
+  machine.Run(OnEtcd(restore));
+  base::WritePrivateFile(folder / "federation.json", "");
+  EXPECT_THAT(FailureOf(restore), HasSubstr("give --sqlite or --etcd-servers"));
+  machine.Run(OnEtcd(restore));
+}
+
 TEST_F(EtcdCommands, TheKeyIsRotatedWhileNoReplicaRuns) {
   Replicas replicas(SharedEtcd(), 1);
   const api::Json before = replicas.Api(0).Create(kMaps, MapWith("a", "1"));
