@@ -38,7 +38,7 @@ base::Task<api::Json> ReadOwner(client::Transport& transport, const Ancestor& an
 base::Task<std::optional<std::string>> FindInstance(client::Transport& transport, std::string name,
                                                     client::Disposable disposable) {
   const std::string version = co_await client::DiscoverVersionOf(transport, name);
-  if (version.empty()) co_return "it could not be listed whole: no version of it is served";
+  if (version.empty()) co_return std::string(client::kNotListedWhole) + "no version of it is served";
   std::optional<std::string> occupant;
   const auto may_go = [&](const api::Json& object) {
     const api::Key key = KeyOf(name, object);

@@ -153,8 +153,8 @@ base::Task<> Lane::Dispatch() {
 }
 
 base::Task<> Lane::Work(Copy& copy, std::string served_version) {
-  const Visit::Context context{fleet_.federation, cluster_,           fleet_.catalog,  fleet_.renderer,
-                               ledger_,           link_->Transport(), fleet_.scheduler};
+  const Visit::Context context{fleet_.federation, cluster_,           fleet_.catalog,   fleet_.renderer,
+                               ledger_,           link_->Transport(), fleet_.scheduler, true};
   const base::Instant start = fleet_.scheduler.Now();
   Visit visit(context, copy, std::move(served_version));
   Outcome outcome;

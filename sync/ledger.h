@@ -38,6 +38,8 @@ struct Copy {
   base::Instant queued;
   uint8_t repairs = 0;
   uint8_t failures = 0;
+  // Of a container that is to go: the times that its contents could not be listed.
+  uint8_t failed_listings = 0;
   // The watch may not show the truth, so read it before anything else.
   bool unsure = false;
   // An apply is on its way.

@@ -34,6 +34,8 @@ class Visit {
     Ledger& ledger;
     client::Transport& transport;
     const base::Scheduler& scheduler;
+    // Whether a pass that asks for another will get it.
+    bool will_return = false;
   };
 
   // The member is known to serve the kind in `served_version`.

@@ -15,6 +15,9 @@ namespace {
 using api::CopyState;
 using api::JsonObject;
 
+// With their back-off, these take a few seconds.
+constexpr int kMostListings = 6;
+
 JsonObject Preconditions(const Observed& copy) {
   return {{"uid", copy.uid}, {"resourceVersion", copy.version}};
 }
@@ -61,6 +64,11 @@ base::Task<Outcome> Visit::Remove(Action action) {
       if (!managed) outcome.doubted = within;
       co_return outcome;
     }
+    // A kind that is just coming or going is in discovery and cannot be listed. A release is for good.
+    if (must_stay_ && must_stay_->starts_with(client::kNotListedWhole) && context_.will_return &&
+        ++copy_.failed_listings < kMostListings)
+      co_return Poll(CopyState::kRemoving, *must_stay_);
+    copy_.failed_listings = 0;
   }
   if (action == Action::kWithdraw && !must_stay_) {
     const std::optional<std::string> claim =

@@ -137,6 +137,20 @@ TEST_F(Deletion, ReleasesANamespaceThatCannotBeListedWhole) {
   EXPECT_FALSE(IsGoing(oslo, "/api/v1/namespaces/shop"));
 }
 
+TEST_F(Deletion, DoesNotGiveANamespaceUpForAListThatFailsOnce) {
+  Member& oslo = *SharedMembers(1)[0];
+  FaultProxy proxy(oslo.Endpoint());
+  fed.Join("oslo", proxy.Endpoint());
+  fed.Kubectl({"create", "namespace", "shop"});
+  AwaitDelivery();
+  proxy.SetRule([failed = false](const ProxiedRequest& request) mutable {
+    const bool fails = request.Mentions("/namespaces/shop/jobs") && !std::exchange(failed, true);
+    return fails ? Fault{.action = Fault::Action::kAnswer, .code = 404} : Fault();
+  });
+  fed.Kubectl({"delete", "namespace", "shop"});
+  Eventually("it is deleted", [&] { return IsGoing(oslo, "/api/v1/namespaces/shop"); });
+}
+
 TEST_F(Deletion, SendsADefinitionFirstAndLeavesOneThatTheMemberUses) {
   const auto members = SharedMembers(2);
   const auto widget = [](const std::string& name) {

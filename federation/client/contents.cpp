@@ -74,7 +74,7 @@ base::Task<std::optional<std::string>> UnlessListedWhole(base::Task<std::optiona
     co_return co_await search;
   } catch (const api::StatusError& error) {
     if (IsOutage(error.status)) throw;
-    co_return "it could not be listed whole: " + error.status.message;
+    co_return std::string(kNotListedWhole) + error.status.message;
   }
 }
 

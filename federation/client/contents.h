@@ -7,6 +7,9 @@
 
 namespace kubefed::client {
 
+// How a reason below begins when it is no occupant, but a search that could not finish.
+inline constexpr std::string_view kNotListedWhole = "it could not be listed whole: ";
+
 // Whether an object, given with its metadata only, is the caller's to destroy.
 using Disposable = std::function<bool(const api::Key& key, const api::Json& object)>;
 
