@@ -6,6 +6,7 @@ add_subdirectory(dns)
 add_subdirectory(insight)
 add_subdirectory(crud)
 add_subdirectory(bench)
+add_subdirectory(fleet)
 add_subdirectory(soak)
 
 kubefed_test(e2e e2e kubefed_harness)

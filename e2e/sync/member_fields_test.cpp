@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "e2e/sync/fixture.h"
+#include "federation/base/crypto.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -66,6 +67,50 @@ TEST_F(MemberFields, ASidecarStaysThroughEditsAndRepairs) {
   // The member has defaulted a rolling update, which this type forbids.
   fed.Apply(Deployment("web", 1, "b", container) + "  strategy: {type: Recreate}\n");
   AwaitField(kWeb, {"spec"}, AllOf(HasSubstr(R"("image":"b")"), HasSubstr("Recreate"), HasSubstr("sidecar")));
+}
+
+TEST_F(MemberFields, WhatAWebhookInjectsCausesNoWrites) {
+  FaultProxy webhook(oslo.Endpoint());
+  webhook.SetRule([](const ProxiedRequest& request) {
+    const api::Json review = api::ParseJson(request.body);
+    const bool injected =
+        api::ArrayAt(review, {"request", "object", "spec", "template", "spec", "containers"}).size() > 1;
+    const std::string_view patch =
+        injected
+            ? "[]"
+            : R"([{"op": "add", "path": "/spec/template/spec/containers/-", "value": {"name": "sidecar", "image": "mesh"}}])";
+    return Fault{
+        .action = Fault::Action::kAnswer,
+        .code = 200,
+        .body = fmt::format(R"({{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response":
+                   {{"uid": "{}", "allowed": true, "patchType": "JSONPatch", "patch": "{}"}}}})",
+                            api::StringAt(review, {"request", "uid"}), base::EncodeBase64(patch))};
+  });
+  oslo.Api().CreateAll(fmt::format(R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {{name: mesh}}
+webhooks:
+  - name: mesh.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: {{url: "{}", caBundle: {}}}
+    rules: [{{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}}])",
+                                   webhook.Endpoint().server,
+                                   base::EncodeBase64(webhook.Endpoint().authority)));
+  Eventually("the webhook is in force", [&] {
+    return testing::Value(fed.Kubectl({"--context", "oslo", "create", "deployment", "probe", "--image=a",
+                                       "--dry-run=server", "-o", "yaml"}),
+                          HasSubstr("sidecar"));
+  });
+
+  fed.Apply(Deployment("web", 1, "a"));
+  AwaitField(kWeb, {"spec", "template"}, HasSubstr("sidecar"));
+  AwaitDelivery();
+  Consistently("one write is all", [&] { return Writes(oslo) <= 1; });
+  ExpectQuietRestart(oslo);
+  PatchInMember("deployment/web", "spec: {template: {spec: {containers: [{name: app, image: drift}]}}}");
+  AwaitField(kWeb, {"spec", "template"}, AllOf(HasSubstr(R"("image":"a")"), HasSubstr("sidecar")));
 }
 
 TEST_F(MemberFields, AServiceKeepsItsAddressesAndGetsItsPortBack) {
