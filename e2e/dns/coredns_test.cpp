@@ -193,6 +193,8 @@ TEST_F(CoreDns, ChangesNoAnswerThatIsNotOursAndGivesNoneOfOthers) {
     claim(labels);
     AwaitWarning("default", labels + ".example.com is not published");
   }
+  fed.Hub().CreateAll(Ingress("apex", "example.com"));
+  AwaitWarning("default", " example.com is not published");
   for (const std::string labels : {"a.db.shop", "shop"}) {
     claim(labels);
     dns.Await(labels + ".example.com", "192.0.2.1");

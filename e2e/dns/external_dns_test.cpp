@@ -49,18 +49,26 @@ spec: {endpoints: [{dnsName: www.example.com}]}
                      {dnsName: "*.example.com", recordType: AAAA, recordTTL: 60, targets: ["2001:db8::1"]}])");
   Eventually("the hub waits for ExternalDNS", [&] { return Pending().starts_with("ExternalDNS"); });
 
-  const api::Json list = api::ParseJson(fed.Kubectl(
-      {"--kubeconfig", kubeconfig, "get", "dnsendpoints", "-n", "federation-system", "-o", "json"}));
-  api::Json ours = api::ArrayAt(list, {"items"}).at(1);
-  const int64_t generation = api::IntAt(ours, {"metadata", "generation"}).value();
-  api::Ensure(ours, {"status", "observedGeneration"}) = generation;
-  fed.Kubectl({"--kubeconfig", kubeconfig, "replace", "--subresource", "status", "-f", "-"},
-              api::Serialize(ours));
-  Eventually("the hub sees that they were read", [&] { return Pending().empty(); });
+  const auto read = [&] {
+    const api::Json list = api::ParseJson(fed.Kubectl(
+        {"--kubeconfig", kubeconfig, "get", "dnsendpoints", "-n", "federation-system", "-o", "json"}));
+    api::Json ours = api::ArrayAt(list, {"items"}).at(1);
+    const int64_t generation = api::IntAt(ours, {"metadata", "generation"}).value();
+    api::Ensure(ours, {"status", "observedGeneration"}) = generation;
+    fed.Kubectl({"--kubeconfig", kubeconfig, "replace", "--subresource", "status", "-f", "-"},
+                api::Serialize(ours));
+    Eventually("the hub sees that they were read", [&] { return Pending().empty(); });
+  };
+  read();
 
   fed.Kubectl({"delete", "ingress", "web", "www"});
   AwaitEndpoints("[{dnsName: www.example.com}]");
   EXPECT_FALSE(oslo.Api().Has("/apis/externaldns.k8s.io"));
+  EXPECT_THAT(fed.Try({"kubefed", "destroy", fed.Name(), "--timeout", "3s"}).err,
+              testing::HasSubstr("ExternalDNS has not read"));
+  read();
+  EXPECT_EQ(api::ArrayAt(fed.Hub().Get(kEndpoints), {"items"}).size(), 1);
+  fed.Kubefed({"destroy", fed.Name()});
 }
 
 TEST_F(ExternalDns, GetsAnAliasForARegionThatDoesNotServe) {

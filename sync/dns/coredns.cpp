@@ -109,7 +109,9 @@ class CoreDns final : public Provider {
       for (std::string_view path = parent(key); !NameAt(path).empty(); path = parent(path))
         published.foreign.insert(NameAt(path));
     }
-    // Its own records have a folder to themselves.
+    // The zone's own records may stand directly in its folder, where ours for it would hide them.
+    if (NameAt(parent(key)).empty()) published.foreign.insert(zone_);
+    // Closing the zone would refuse every name.
     published.closed.erase(zone_);
   }
 

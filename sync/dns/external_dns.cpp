@@ -46,6 +46,11 @@ bool IsOurs(const api::Json& object) {
   return api::StringAt(object, {"metadata", "labels", kManagedBy}) == kUs;
 }
 
+// ExternalDNS notes in the status which generation it has read.
+std::optional<int64_t> GenerationRead(const api::Json& object) {
+  return api::IntAt(object, {"status", "observedGeneration"});
+}
+
 api::JsonArray EndpointsOf(const std::string& name, const Record& record) {
   std::map<std::string_view, api::JsonArray> targets_by_type;
   for (const std::string& target : record.Targets()) {
@@ -68,9 +73,11 @@ class ExternalDns final : public Provider {
     co_await Define();
     Published published;
     objects_.clear();
+    spent_.clear();
     for (const api::ObjectPtr& object :
          registry_.Objects().List(std::string(kDnsEndpoints), std::string(api::kSystemNamespace)))
       Absorb(object, published);
+    co_await registry_.Delete(spent_);
     co_return published;
   }
 
@@ -78,7 +85,8 @@ class ExternalDns final : public Provider {
     std::vector<base::Task<>> writes;
     std::vector<api::ObjectPtr> unwanted;
     for (const auto& [name, record] : changes) {
-      if (record.Targets().empty()) {
+      // A delete gets no answer from ExternalDNS, so an object that it knows is emptied first.
+      if (record.Targets().empty() && !GenerationRead(objects_.at(name)->Parse())) {
         unwanted.push_back(objects_.at(name));
       } else {
         writes.push_back(Put(name, record));
@@ -106,9 +114,14 @@ class ExternalDns final : public Provider {
         published.foreign.emplace(api::StringAt(endpoint, {"dnsName"}));
       return;
     }
+    const bool is_read = GenerationRead(json) == api::IntAt(json, {"metadata", "generation"});
+    if (!is_read) published.pending = "ExternalDNS has not read the latest records";
+    if (endpoints.empty()) {
+      if (is_read || !GenerationRead(json)) spent_.push_back(object);
+      return;
+    }
     std::string name = object->key.name;
-    if (const std::string stated(endpoints.empty() ? "" : api::StringAt(endpoints.front(), {"dnsName"}));
-        KeyOf(stated) == object->key)
+    if (const std::string stated(api::StringAt(endpoints.front(), {"dnsName"})); KeyOf(stated) == object->key)
       name = stated;
     objects_[name] = object;
     Record& record = published.ours[name];
@@ -120,8 +133,6 @@ class ExternalDns final : public Provider {
     }
     // No plan has a TTL of zero, so one that someone has changed is written again.
     if (endpoints != EndpointsOf(name, record)) record.ttl_seconds = 0;
-    if (api::IntAt(json, {"status", "observedGeneration"}) != api::IntAt(json, {"metadata", "generation"}))
-      published.pending = "ExternalDNS has not read the latest records";
   }
 
   base::Task<> Put(const std::string& name, const Record& record) {
@@ -140,6 +151,8 @@ class ExternalDns final : public Provider {
   registry::Registry& registry_;
   // Ours, by DNS name, as last read.
   std::map<std::string, api::ObjectPtr> objects_;
+  // Those that are empty, with nothing left to tell ExternalDNS.
+  std::vector<api::ObjectPtr> spent_;
 };
 
 }  // namespace

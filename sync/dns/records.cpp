@@ -128,6 +128,10 @@ class Planner {
   }
 
   bool IsFree(const Claim& claim, const std::string& name) {
+    if (published_.unknown.contains(name) && !Last(name, claim.key.ns)) {
+      Refuse(claim, name, "another namespace had it before the hub was restored");
+      return false;
+    }
     if (published_.ours.contains(name)) return true;
     if (published_.foreign.contains(name)) {
       Refuse(claim, name, "it has records that are not this federation's");

@@ -129,6 +129,8 @@ TEST_F(Planning, AnUnknownNameStaysUntilItIsClaimed) {
   published.unknown = {kHost};
   EXPECT_EQ(Publish({})[kHost], "192.0.2.1");
   EXPECT_THAT(plan.strays, ElementsAre(kHost));
+  EXPECT_EQ(Publish({Ingress("other", {Paris(kServing)})})[kHost], "192.0.2.1");
+  EXPECT_EQ(plan.refusals.size(), 1);
   EXPECT_EQ(Answer({Paris(kServing)}), "192.0.2.2");
   EXPECT_THAT(plan.strays, IsEmpty());
 }
