@@ -212,10 +212,11 @@ void Restore(Session& session, const RestoreOptions& options) {
   RunSteps(session, {{"Check " + options.file, [&] { identity = Unpack(options.file, store); }}});
   const FederationConfig config = identity.Config();
   const DataFolder folder = TargetOf(session, options, config);
-  std::optional<Identity> present;
+  // With the settings that the federation had last, as far as this machine knows.
+  Identity old;
   const auto check = [&] {
-    present = CheckFolder(options, folder, identity);
-    identity.TakeSettings(Settle(session, options, folder, present.value_or(identity)));
+    old = CheckFolder(options, folder, identity).value_or(identity);
+    identity.TakeSettings(Settle(session, options, folder, old));
   };
   RunSteps(session, {{"Check the folder and the address", check}});
   std::optional<EtcdConnection> etcd;
@@ -232,8 +233,7 @@ void Restore(Session& session, const RestoreOptions& options) {
   };
   Steps steps{{"Move revisions forward, and pause the members", prepare}};
   if (folder.Holder()) steps.push_back(StopHub(session, folder));
-  if (present && LeavesEtcd(present->Config(), identity.Config()))
-    steps.push_back(AwaitNoReplicaLeftBehind(session, *present));
+  if (LeavesEtcd(old.Config(), identity.Config())) steps.push_back(AwaitNoReplicaLeftBehind(session, old));
   if (etcd) {
     steps.push_back(AwaitNoReplica(session, etcd->Place()));
     steps.push_back({"Write " + etcd->Place().keys.prefix + " in etcd",

@@ -88,6 +88,8 @@ TEST_F(EtcdCommands, AMoveFromEtcdWaitsForItsReplicasButNotForALostEtcd) {
       "--no-start", "--data-dir", folder, "--listen",  fmt::format("127.0.0.1:{}", FreePort()),
       "--timeout",  "1s"};
   EXPECT_THAT(FailureOf(restore), HasSubstr("stop every replica"));
+  std::filesystem::remove(folder / "federation.json");
+  EXPECT_THAT(FailureOf(restore), HasSubstr("stop every replica"));
   EXPECT_FALSE(std::filesystem::exists(folder / "store.db"));
   replicas.Kill(0);
   etcd.Kill(0);
