@@ -38,12 +38,6 @@ class Route {
     });
   }
 
-  // Also those that came after the last copy had.
-  size_t MemberWrites() {
-    Loop().Run(Loop().Sleep(200ms));
-    return arrivals_.Events();
-  }
-
  private:
   double Rate(int turn, size_t count, const std::function<client::Request(size_t)>& make) {
     return static_cast<double>(count * members_) /
@@ -63,6 +57,14 @@ void WarmUp(const Fleet& fleet, const Shape& shape) {
   for (const bool direct : {true, false}) Route(fleet, shape, direct).Create(kClients);
 }
 
+// Which number in flight is best depends on the machine, so the limit is the best of these.
+double DirectRate(const Fleet& fleet, const Shape& shape, size_t count) {
+  double best = 0;
+  for (const size_t clients : {kClients, kClients * fleet.members.size(), 64 * fleet.members.size()})
+    best = std::max(best, Route(fleet, shape, true, clients).Create(count));
+  return best;
+}
+
 void Compare(const Trial& trial, const std::string& name, const std::function<double()>& ours,
              const std::function<double()>& direct, const Bound& target = {}) {
   double rate = 0;
@@ -76,7 +78,7 @@ void CompareCreates(const Fleet& fleet, const Trial& trial, const std::string& n
   WarmUp(fleet, shape);
   Compare(
       trial, fmt::format(fmt::runtime(name), count), [&] { return Route(fleet, shape, false).Create(count); },
-      [&] { return Route(fleet, shape, true).Create(count); }, target);
+      [&] { return DirectRate(fleet, shape, count); }, target);
 }
 
 struct Burst {
@@ -94,6 +96,7 @@ Burst RunBurst(const Fleet& fleet, const Trial& trial, bool direct) {
   const auto copies = static_cast<double>(count * fleet.members.size());
   Route route(fleet, Shape::Secret(), direct);
   Settle(fleet.hub_processes);
+  const double member_writes = WriteRequests(fleet.members, "secrets");
   const api::Revision revision = fleet.hub->CurrentRevision();
   const double hub_cpu = CpuSeconds(fleet.hub_processes);
   const double member_cpu = CpuSeconds(fleet.member_processes);
@@ -101,7 +104,7 @@ Burst RunBurst(const Fleet& fleet, const Trial& trial, bool direct) {
   burst.member_cpu = 1000 * (CpuSeconds(fleet.member_processes) - member_cpu) / copies;
   Settle(fleet.hub_processes);
   burst.hub_cpu = 1000 * (CpuSeconds(fleet.hub_processes) - hub_cpu) / copies;
-  burst.member_writes = static_cast<double>(route.MemberWrites()) / copies;
+  burst.member_writes = (WriteRequests(fleet.members, "secrets") - member_writes) / copies;
   burst.hub_writes =
       static_cast<double>(fleet.hub->CurrentRevision() - revision) / static_cast<double>(count);
   burst.latencies = route.Update(trial.Size(200), trial.Pause());
@@ -118,7 +121,11 @@ void MeasureFanOutOf(const Fleet& fleet, const Trial& trial) {
   WarmUp(fleet, Shape::Secret());
   Burst ours;
   Burst direct;
-  trial.InTurn([&] { ours = RunBurst(fleet, trial, false); }, [&] { direct = RunBurst(fleet, trial, true); });
+  trial.InTurn([&] { ours = RunBurst(fleet, trial, false); },
+               [&] {
+                 direct = RunBurst(fleet, trial, true);
+                 direct.rate = DirectRate(fleet, Shape::Secret(), trial.Size(1000));
+               });
   const double sync = 1000 * DiskSyncSeconds(trial.Pause());
 
   Report& report = trial.report;
@@ -168,7 +175,7 @@ void MeasureShapes(const Trial& trial) {
   Compare(
       trial, fmt::format("Fan-out of {} Secrets that differ by cluster", count),
       [&] { return Route(fleet, overridden, false).Create(count); },
-      [&] { return Route(fleet, Shape::Secret(), true).Create(count); });
+      [&] { return DirectRate(fleet, Shape::Secret(), count); });
 
   const auto delete_rate = [&](bool direct) {
     Route route(fleet, Shape::Secret(), direct);

@@ -63,7 +63,8 @@ void MeasurePlan(const Trial& trial) {
   std::vector<Arguments> diffs;
   diffs.reserve(fleet.members.size());
   for (size_t i = 0; i < fleet.members.size(); ++i)
-    diffs.push_back({"kubectl", "diff", "--context", OwnFleet::NameOf(i), "-n", objects.ns, "-f", manifest});
+    diffs.push_back({"kubectl", "diff", "--concurrency=8", "--context", OwnFleet::NameOf(i), "-n", objects.ns,
+                     "-f", manifest});
   double ours = 0;
   double direct = 0;
   trial.InTurn([&] { ours = TimeDiffs(fleet.federation, plan); },

@@ -20,7 +20,7 @@ struct FilledFleet : LightFleet {
     seconds = arrivals.Time(
         0, object_count, [&] { Drive(*hub, object_count, [&](size_t i) { return objects.Create(i, 0); }); });
     AwaitDelivery();
-    memory = ResidentMib(hub_processes);
+    memory = PeakMib(hub_processes.front());
   }
 
   Objects objects;
@@ -36,6 +36,7 @@ double RelabelCost(const OwnFleet& fleet, size_t count) {
   Settle(fleet.hub_processes);
   const double before = CpuSeconds(fleet.hub_processes);
   arrivals.Time(0, count, [&] { fleet.PatchCluster(0, R"({"metadata": {"labels": {"extra": "yes"}}})"); });
+  Settle(fleet.hub_processes);
   return 1000 * (CpuSeconds(fleet.hub_processes) - before);
 }
 
@@ -98,8 +99,8 @@ void MeasureLargeFleet(const Trial& trial) {
 
   FilledFleet fleet(size, size);
   Report& report = trial.report;
-  report.Add(fmt::format("Hub memory, {0} light members by {0} objects", size), "MiB", fleet.memory,
-             std::nullopt, {.at_most = 1024});
+  report.Add(fmt::format("Hub memory at its peak, {0} light members by {0} objects", size), "MiB",
+             fleet.memory, std::nullopt, {.at_most = 1024});
   for (const Smaller& tenth : tenths) {
     report.Add("Time to fill them, against " + tenth.name, "s", fleet.seconds,
                Baseline{tenth.name, tenth.seconds}, {.at_most = 10});
@@ -120,7 +121,7 @@ void MeasureRestart(const Trial& trial) {
   FilledFleet fleet(3, count);
   fleet.federation.KillHub();
   const double listing = ListingSeconds(fleet.members, fleet.objects.Collection());
-  const api::Revision before = SumOfRevisions(fleet.members);
+  const double before = WriteRequests(fleet.members, "secrets");
   const double restart = Timed([&] {
     fleet.federation.StartHub();
     fleet.AwaitDelivery();
@@ -129,7 +130,7 @@ void MeasureRestart(const Trial& trial) {
   trial.report.Add(fmt::format("Restart with {} objects in 3 light members", count), "s", restart,
                    Baseline{"listing the copies", listing}, {.at_most = 2});
   trial.report.Add("Member writes after that restart", "writes",
-                   static_cast<double>(SumOfRevisions(fleet.members) - before), std::nullopt, {.at_most = 0});
+                   WriteRequests(fleet.members, "secrets") - before, std::nullopt, {.at_most = 0});
 }
 
 void MeasureChurn(const Trial& trial) {

@@ -1,7 +1,9 @@
 #include "e2e/bench/load.h"
 
+#include <sstream>
 #include <unordered_map>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
 #include "e2e/harness/wait.h"
@@ -61,9 +63,25 @@ void Server::Await(const std::string& path) const {
   Eventually(endpoint.server + " has " + path, [&] { return Call({.target = path}).is_object(); }, kPatience);
 }
 
-api::Revision SumOfRevisions(Servers servers) {
-  api::Revision sum = 0;
-  for (const Server& server : servers) sum += server.CurrentRevision();
+double WriteRequests(Servers servers, std::string_view resource) {
+  const std::string label = fmt::format(R"(resource="{}")", resource);
+  double sum = 0;
+  for (const Server& server : servers) {
+    const client::Response page =
+        Loop().Run(server.transport->Send({.target = "/metrics", .accept = "text/plain"}));
+    if (!page.Ok()) throw std::runtime_error(server.endpoint.server + ": " + page.Failure().message);
+    std::istringstream lines(page.body);
+    for (std::string line; std::getline(lines, line);) {
+      const auto has_verb = [&](std::string_view verb) {
+        return boost::icontains(line, fmt::format(R"(verb="{}")", verb));
+      };
+      const bool counts =
+          line.starts_with("apiserver_request_total{") || line.starts_with("kubefed_requests_total{");
+      if (counts && boost::contains(line, label) &&
+          std::ranges::none_of(std::array{"get", "list", "watch"}, has_verb))
+        sum += std::stod(line.substr(line.rfind(' ')));
+    }
+  }
   return sum;
 }
 

@@ -32,7 +32,8 @@ class Server {
 };
 using Servers = std::span<const Server>;
 
-[[nodiscard]] api::Revision SumOfRevisions(Servers servers);
+// The requests to write a resource that the servers have answered, also those that changed nothing.
+[[nodiscard]] double WriteRequests(Servers servers, std::string_view resource);
 
 // Sends each of `count` requests to each server, `clients` at a time. Throws at the first failure.
 void Drive(Servers servers, size_t count, const std::function<client::Request(size_t)>& make,
@@ -53,8 +54,6 @@ class Arrivals {
   // Seconds from the start of `write` until then.
   double Time(int turn, size_t count, const std::function<void()>& write);
   [[nodiscard]] size_t Arrived(int turn) { return turns_[turn].copies; }
-  // Every change that the watches have reported.
-  [[nodiscard]] size_t Events() const { return events_; }
 
  private:
   struct Turn {

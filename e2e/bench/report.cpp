@@ -65,6 +65,10 @@ double Median(std::vector<double> samples) {
   return (samples.at((samples.size() - 1) / 2) + samples.at(samples.size() / 2)) / 2;
 }
 
+double Figure::Value() const {
+  return baselines.empty() && target.at_most ? std::ranges::max(values) : Median(values);
+}
+
 std::optional<double> Figure::Ratio() const {
   if (baselines.empty()) return std::nullopt;
   return Median(values) / Median(baselines);
@@ -72,7 +76,7 @@ std::optional<double> Figure::Ratio() const {
 
 std::optional<bool> Figure::Met() const {
   if (!target.at_least && !target.at_most) return std::nullopt;
-  const double figure = Ratio().value_or(Median(values));
+  const double figure = Ratio().value_or(Value());
   return figure >= target.at_least.value_or(figure) && figure <= target.at_most.value_or(figure);
 }
 
@@ -90,7 +94,7 @@ std::string Report::Markdown() const {
   for (const Figure& figure : figures_) {
     const auto ratio = figure.Ratio();
     table += fmt::format(
-        "| {} | {} {} | {} | {} | {} |\n", figure.name, Rounded(Median(figure.values)), figure.unit,
+        "| {} | {} {} | {} | {} | {} |\n", figure.name, Rounded(figure.Value()), figure.unit,
         ratio ? fmt::format("{}: {}", figure.baseline_name, Rounded(Median(figure.baselines))) : "",
         ratio ? Rounded(*ratio) + "x" : "", TargetOf(figure));
   }
@@ -102,7 +106,7 @@ api::Json Report::Json() const {
   for (const Figure& figure : figures_) {
     api::JsonObject entry{{"name", figure.name},
                           {"unit", figure.unit},
-                          {"median", Median(figure.values)},
+                          {"value", figure.Value()},
                           {"values", Samples(figure.values)}};
     if (const auto ratio = figure.Ratio()) {
       entry["baseline"] = api::JsonObject{{"name", figure.baseline_name},

@@ -22,6 +22,8 @@ struct Figure {
   std::vector<double> values;  // One for each repeat.
   std::vector<double> baselines;
 
+  // The median, but under a fixed ceiling the worst repeat.
+  [[nodiscard]] double Value() const;
   // Of the medians.
   [[nodiscard]] std::optional<double> Ratio() const;
   // None if it has no target.

@@ -9,14 +9,14 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(Report, JudgesTheRatioOfMediansOrElseTheValue) {
+TEST(Report, JudgesTheRatioOfMediansOrElseTheWorstValue) {
   Report report;
   for (const double rate : {800, 10, 900})
     report.Add("rate", "copies/s", rate, Baseline{"direct", 1000}, {.at_least = 0.9});
   for (const double size : {18, 21}) report.Add("memory", "MiB", size, std::nullopt, {.at_most = 20});
   EXPECT_THAT(report.Markdown(),
               HasSubstr("| rate | 800 copies/s | direct: 1000 | 0.8x | at least 0.9x: **missed** |"));
-  EXPECT_THAT(report.Markdown(), HasSubstr("| memory | 19.5 MiB |  |  | at most 20: met |"));
+  EXPECT_THAT(report.Markdown(), HasSubstr("| memory | 21 MiB |  |  | at most 20: **missed** |"));
   EXPECT_EQ(api::ArrayAt(report.Json().at(0), {"values"}).size(), 3);
 }
 

@@ -42,10 +42,10 @@ void MeasureStatusChurn(const Trial& trial) {
   fleet.AwaitHealth();
   Settle(fleet.hub_processes);
 
+  const double member_writes = WriteRequests(fleet.members, "deployments");
   const double cpu = CpuSeconds(fleet.hub_processes);
   const double member_cpu = CpuSeconds(fleet.member_processes);
   const api::Revision revision = fleet.hub->CurrentRevision();
-  const api::Revision member_revisions = SumOfRevisions(fleet.members);
   objects.shape.object.at_pointer("/spec/template/spec/containers/0/image") = "example.com/web:2";
   arrivals.Time(1, count, [&] { Drive(*fleet.hub, count, [&](size_t i) { return objects.Patch(i, 1); }); });
   for (const Progress step : kRollingUpdate) ReportProgress(fleet, objects, count, 2, step);
@@ -62,8 +62,8 @@ void MeasureStatusChurn(const Trial& trial) {
              static_cast<double>(fleet.hub->CurrentRevision() - revision),
              Baseline{"the members' status writes", reports});
   report.Add("Member writes for a copy in that rollout", "writes",
-             (static_cast<double>(SumOfRevisions(fleet.members) - member_revisions) - reports) / copies,
-             std::nullopt, {.at_most = 1});
+             (WriteRequests(fleet.members, "deployments") - member_writes - reports) / copies, std::nullopt,
+             {.at_most = 1});
 }
 
 }  // namespace kubefed::e2e

@@ -76,8 +76,9 @@ void MeasureJoin(const Trial& trial) {
                            [&] { join = fleet.federation.Spawn({"kubefed", "join", newcomer.Name()}); });
       },
       [&] {
-        direct = applied.Time(
-            0, count, [&] { Drive(fleet.members, count, [&](size_t i) { return own.Apply(i, 0); }); });
+        direct = applied.Time(0, count, [&] {
+          Drive(fleet.members, count, [&](size_t i) { return own.Apply(i, 0); }, 4 * kClients);
+        });
       });
   join->Succeed();
   trial.report.Add(fmt::format("Joining a federation of {} objects", count), "s", ours,

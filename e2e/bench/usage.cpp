@@ -48,6 +48,15 @@ double ResidentMib(const Pids& processes, bool with_files) {
   return pages * getpagesize() / (1 << 20);
 }
 
+double PeakMib(pid_t process) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  double kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kib) return kib / 1024;
+  }
+  throw std::runtime_error(fmt::format("process {} is not running", process));
+}
+
 void Settle(const Pids& processes) {
   const auto quiet = [&] {
     const double before = CpuSeconds(processes);

@@ -21,6 +21,8 @@ double Timed(const std::function<void()>& work);
 [[nodiscard]] double CpuSeconds(const Pids& processes);
 // The files are the program and its libraries, whose pages other processes share.
 [[nodiscard]] double ResidentMib(const Pids& processes, bool with_files = true);
+// The most that has been resident at once.
+[[nodiscard]] double PeakMib(pid_t process);
 // Waits until they are nearly idle, so that the work that they put off is counted.
 void Settle(const Pids& processes);
 
