@@ -108,6 +108,8 @@ std::string VerificationView(const api::Verification& verification) {
   }
   for (const auto& [cluster, reason] : verification.unread)
     text += Line(fmt::format("{} was not verified: {}", cluster, reason));
+  for (const std::string& cluster : verification.paused)
+    text += Line(cluster + " is paused, and was not read");
   text += fmt::format("Compared {} in {}: {}.\n", Counted(verification.copies, "copy", "copies"),
                       Counted(verification.clusters, "cluster", "clusters"),
                       Counted(std::ssize(verification.differences), "difference", "differences"));

@@ -1,6 +1,6 @@
 #include "sync/preview.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "federation/api/names.h"
 #include "federation/client/call.h"
@@ -135,6 +135,35 @@ class Previewer {
       Record(co_await writer.Apply(object));
     }
     scenario_.renderer.Assume(writer.Kinds());
+    WarnOfReleases();
+  }
+
+  // An apply removes nothing that Helm wrote, so it cannot show all that an upgrade would do.
+  void WarnOfReleases() {
+    using Release = std::pair<std::string, std::string>;
+    const auto release_of = [](const Entry& entry) {
+      return Release(entry.directives.release_namespace, entry.directives.release);
+    };
+    std::map<Release, std::vector<std::string>> missing;
+    for (const auto& [key, position] : written_) {
+      const EntryPtr entry = fleet_.catalog.Find(key);
+      if (entry && !entry->directives.release.empty() && inquiry_.may_get(key))
+        missing.try_emplace(release_of(*entry));
+    }
+    if (missing.empty()) return;
+    for (const EntryPtr& entry : fleet_.catalog.All()) {
+      const auto names = missing.find(release_of(*entry));
+      if (names != missing.end() && entry->object && !written_.contains(entry->key) &&
+          inquiry_.may_get(entry->key))
+        names->second.push_back(entry->key.resource + "/" + entry->key.name);
+    }
+    for (auto& [release, names] : missing) {
+      std::ranges::sort(names);
+      plan_.warnings.push_back(fmt::format(
+          "Helm release {}: `helm upgrade` would also remove the fields that the chart has dropped{}{}",
+          release.second,
+          names.empty() ? "" : ", and delete what these manifests lack: ", fmt::join(names, ", ")));
+    }
   }
 
   void Warn(const api::Key& key, std::string_view words) {

@@ -118,7 +118,7 @@ class Verifier {
 
   base::Task<> ReadMember(const api::Cluster& cluster) {
     // Nothing is claimed of a paused member.
-    if (cluster.paused) co_return;
+    if (cluster.paused) co_return result_.paused.push_back(cluster.name);
     Reading reading{cluster, Excursion(fleet_, FindLane(lanes_, cluster.name), deadline_)};
     try {
       if (!reading.excursion.Obstacle().empty()) throw api::Failure(0, "", reading.excursion.Obstacle());

@@ -152,6 +152,17 @@ TEST_F(Plan, PrunesAsKubectlApplyDoes) {
               HasSubstr("REFUSED: Apply failed with 1 conflict"));
 }
 
+TEST_F(Plan, WarnsOfWhatAHelmUpgradeWouldRemove) {
+  members = JoinMembers({""});
+  fed.Write("chart/Chart.yaml", "{apiVersion: v2, name: site, version: 1.0.0}");
+  fed.Write("chart/templates/maps.yaml", ConfigMap("kept") + ConfigMap("dropped"));
+  fed.Helm({"install", "site", fed.Home() / "chart"});
+  AwaitDelivery();
+  EXPECT_THAT(Of(ConfigMap("kept")).err,
+              AllOf(HasSubstr("Helm release site"), HasSubstr("these manifests lack: configmaps/dropped\n")));
+  EXPECT_THAT(Of(ConfigMap("other")).err, Not(HasSubstr("Helm")));
+}
+
 TEST_F(Plan, ReadsEmptyValuesAndExportedManifestsAsKubectlApplyDoes) {
   members = JoinMembers({""});
   Deliver(ConfigMap("old", "a: b, c: d"));
@@ -383,6 +394,7 @@ TEST_F(Plan, ReadsFoldersAndListsAndNamesWhatIsWrong) {
                                 HasSubstr("configmaps/raw"), Not(HasSubstr("configmaps/c"))));
   EXPECT_THAT(output.err, HasSubstr("configmaps/a: it selects no cluster"));
   EXPECT_THAT(Run({"-R", "-f", folder}).out, HasSubstr("configmaps/c"));
+  EXPECT_THAT(Run({"a.yaml"}).err, HasSubstr("give each file its own -f"));
 
   const std::vector<std::pair<std::string, std::string>> faults = {
       {"", "no object"},

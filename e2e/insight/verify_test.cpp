@@ -62,6 +62,9 @@ TEST_F(Verify, AMemberThatCannotBeReadIsNotTakenToAgree) {
   fed.Join("oslo", proxy.Endpoint());
   fed.Apply(ConfigMap("a"));
   AwaitDelivery();
+  fed.Kubefed({"pause", "oslo"});
+  EXPECT_THAT(fed.Kubefed({"status", "--verify"}), HasSubstr("oslo is paused, and was not read"));
+  fed.Kubefed({"resume", "oslo"});
   proxy.Hang();
   const Output output = fed.Try({"kubefed", "status", "--verify", "--timeout", "4s"});
   EXPECT_EQ(output.status, 1);

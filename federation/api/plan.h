@@ -101,7 +101,8 @@ struct Verification {
   std::vector<Discrepancy> differences;
   // Why a cluster was not read whole.
   StringMap unread;
+  std::vector<std::string> paused;
 };
-BOOST_DESCRIBE_STRUCT(Verification, (), (copies, clusters, unsettled, differences, unread))
+BOOST_DESCRIBE_STRUCT(Verification, (), (copies, clusters, unsettled, differences, unread, paused))
 
 }  // namespace kubefed::api
