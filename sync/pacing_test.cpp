@@ -52,6 +52,8 @@ TEST(Window, WidensForDistanceAndNarrowsForLoad) {
   Window window;
   for (int i = 0; i < 100; ++i) window.Answered(80ms + i % 20 * 1ms);
   EXPECT_EQ(window.Size(), 64);
+  for (int i = 0; i < 100; ++i) window.Answered(250ms);
+  EXPECT_EQ(window.Size(), 64);
   for (int i = 0; i < 100; ++i) window.Answered(2s);
   EXPECT_EQ(window.Size(), 8);
   for (int i = 0; i < 10; ++i) window.Overloaded();

@@ -98,9 +98,12 @@ base::Task<api::Json> Visit::Apply(std::string body, bool dry_run) {
   wrote_ = wrote_ || !dry_run;
   copy_.applying = wrote_;
   if (entry_.key.resource == api::kSecrets) secret_sent_ = body;
+  // Validation would only have the member parse the body again, for keys that come twice. An apply refuses
+  // unknown fields either way.
   client::Request request{.method = "PATCH",
                           .target = client::WithQuery(Path(api_version_), {{"fieldManager", kFieldManager},
                                                                            {"force", "true"},
+                                                                           {"fieldValidation", "Ignore"},
                                                                            {"dryRun", dry_run ? "All" : ""}}),
                           .body = std::move(body),
                           .content_type = "application/apply-patch+yaml"};

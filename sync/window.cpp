@@ -12,9 +12,9 @@ void Window::Answered(base::Duration latency) {
   using namespace std::chrono_literals;
   fastest_ = std::min(fastest_, latency);
   const base::Duration queued = latency - fastest_;
-  if (size_ < kUsual || queued < fastest_ + 20ms) {
+  if (size_ < kUsual || queued < fastest_ + 130ms) {
     size_ = std::min(size_ + 1, kWidest);
-  } else if (queued > 2 * fastest_ + 60ms) {
+  } else if (queued > 2 * fastest_ + 170ms) {
     size_ = std::max(size_ - 1, kUsual);
   }
 }

@@ -4,8 +4,9 @@
 
 namespace kubefed::sync {
 
-// How many copies a lane works on at once. It widens while the member answers about as fast as it ever has,
-// so distance costs no throughput, and narrows when requests only queue there or are turned away.
+// How many copies a lane works on at once. It widens until a short queue forms in the member, so distance
+// costs no throughput and the member batches its writes. It narrows when that queue would hold an urgent edit
+// up, or requests are turned away.
 class Window {
  public:
   // Each request under way costs the hub buffers, and over HTTP/1.1 a connection, so the lanes that are busy
