@@ -14,11 +14,11 @@ const std::string kDirect = "direct client";
 // Objects on their way to the members: through the hub, or straight from a client.
 class Route {
  public:
-  Route(const Fleet& fleet, const Shape& shape, bool direct, size_t clients = kClients)
+  Route(const Fleet& fleet, const Shape& shape, bool direct)
       : writers_(direct ? Servers(fleet.members) : Servers(&*fleet.hub, 1)),
         members_(fleet.members.size()),
         direct_(direct),
-        clients_(clients),
+        clients_(direct ? kDirectClients * members_ : kClients),
         objects_(direct ? fleet.Direct(shape) : fleet.Federated(shape)),
         arrivals_(fleet.members, objects_) {}
 
@@ -57,14 +57,6 @@ void WarmUp(const Fleet& fleet, const Shape& shape) {
   for (const bool direct : {true, false}) Route(fleet, shape, direct).Create(kClients);
 }
 
-// Which number in flight is best depends on the machine, so the limit is the best of these.
-double DirectRate(const Fleet& fleet, const Shape& shape, size_t count) {
-  double best = 0;
-  for (const size_t clients : {kClients, kClients * fleet.members.size(), 64 * fleet.members.size()})
-    best = std::max(best, Route(fleet, shape, true, clients).Create(count));
-  return best;
-}
-
 void Compare(const Trial& trial, const std::string& name, const std::function<double()>& ours,
              const std::function<double()>& direct, const Bound& target = {}) {
   double rate = 0;
@@ -78,7 +70,7 @@ void CompareCreates(const Fleet& fleet, const Trial& trial, const std::string& n
   WarmUp(fleet, shape);
   Compare(
       trial, fmt::format(fmt::runtime(name), count), [&] { return Route(fleet, shape, false).Create(count); },
-      [&] { return DirectRate(fleet, shape, count); }, target);
+      [&] { return Route(fleet, shape, true).Create(count); }, target);
 }
 
 struct Burst {
@@ -121,11 +113,7 @@ void MeasureFanOutOf(const Fleet& fleet, const Trial& trial) {
   WarmUp(fleet, Shape::Secret());
   Burst ours;
   Burst direct;
-  trial.InTurn([&] { ours = RunBurst(fleet, trial, false); },
-               [&] {
-                 direct = RunBurst(fleet, trial, true);
-                 direct.rate = DirectRate(fleet, Shape::Secret(), trial.Size(1000));
-               });
+  trial.InTurn([&] { ours = RunBurst(fleet, trial, false); }, [&] { direct = RunBurst(fleet, trial, true); });
   const double sync = 1000 * DiskSyncSeconds(trial.Pause());
 
   Report& report = trial.report;
@@ -175,7 +163,7 @@ void MeasureShapes(const Trial& trial) {
   Compare(
       trial, fmt::format("Fan-out of {} Secrets that differ by cluster", count),
       [&] { return Route(fleet, overridden, false).Create(count); },
-      [&] { return DirectRate(fleet, Shape::Secret(), count); });
+      [&] { return Route(fleet, Shape::Secret(), true).Create(count); });
 
   const auto delete_rate = [&](bool direct) {
     Route route(fleet, Shape::Secret(), direct);
@@ -192,13 +180,8 @@ void MeasureFarMembers(const Trial& trial) {
   std::list<DelayLine> lines;
   const RealFleet fleet(
       3, [&](const client::Endpoint& member) { return lines.emplace_back(member, 40ms).Endpoint(); });
-  const size_t count = trial.Size(1000);
-  WarmUp(fleet, Shape::Secret());
-  // Sixteen clients would only measure the distance, so the direct one keeps each connection nearly full.
-  Compare(
-      trial, fmt::format("Fan-out of {} Secrets to members 80 ms away", count),
-      [&] { return Route(fleet, Shape::Secret(), false).Create(count); },
-      [&] { return Route(fleet, Shape::Secret(), true, 64 * fleet.members.size()).Create(count); });
+  CompareCreates(fleet, trial, "Fan-out of {} Secrets to members 80 ms away", trial.Size(1000),
+                 Shape::Secret());
 }
 
 }  // namespace kubefed::e2e

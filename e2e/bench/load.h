@@ -11,6 +11,8 @@
 namespace kubefed::e2e {
 
 inline constexpr size_t kClients = 16;
+// For each member. An API server takes this many faster than sixteen, since it batches them.
+inline constexpr size_t kDirectClients = 64;
 
 // The loop on which all of the load and all of the watching runs.
 base::EventLoop& Loop();

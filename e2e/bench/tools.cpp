@@ -77,7 +77,7 @@ void MeasureJoin(const Trial& trial) {
       },
       [&] {
         direct = applied.Time(0, count, [&] {
-          Drive(fleet.members, count, [&](size_t i) { return own.Apply(i, 0); }, 4 * kClients);
+          Drive(fleet.members, count, [&](size_t i) { return own.Apply(i, 0); }, kDirectClients);
         });
       });
   join->Succeed();
