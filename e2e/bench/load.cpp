@@ -82,6 +82,7 @@ double WriteRequests(Servers servers, std::string_view resource) {
         sum += std::stod(line.substr(line.rfind(' ')));
     }
   }
+  if (sum == 0) throw std::runtime_error(fmt::format("the servers' metrics show no write of {}", resource));
   return sum;
 }
 

@@ -35,6 +35,7 @@ class Server {
 using Servers = std::span<const Server>;
 
 // The requests to write a resource that the servers have answered, also those that changed nothing.
+// Throws if there are none, so that a count of the wrong thing cannot pass for a quiet fleet.
 [[nodiscard]] double WriteRequests(Servers servers, std::string_view resource);
 
 // Sends each of `count` requests to each server, `clients` at a time. Throws at the first failure.

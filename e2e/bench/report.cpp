@@ -40,14 +40,15 @@ double Across(double factor) {
 std::string Bar(const Figure& figure, int top) {
   const auto gain = [&](double ratio) { return figure.unit.ends_with("/s") ? ratio : 1 / ratio; };
   const double factor = gain(*figure.Ratio());
-  const double right = std::max(Across(factor), Across(1));
+  const auto bound = figure.target.at_least ? figure.target.at_least : figure.target.at_most;
+  const double right = Across(std::max({factor, 1.0, bound ? gain(*bound) : 1}));
   std::string bar = fmt::format(
       R"(<text x="{}" y="{}" text-anchor="end">{}</text><rect x="{:.1f}" y="{}" width="{:.1f}" height="14" fill="{}"/>)"
       R"(<text x="{:.1f}" y="{}">{}x</text>)",
       kLabelWidth - 10, top + 11, figure.name, std::min(Across(factor), Across(1)), top,
       std::abs(Across(factor) - Across(1)), figure.Met().value_or(true) ? "#3b7dd8" : "#d9822b", right + 6,
       top + 11, Rounded(factor));
-  if (const auto bound = figure.target.at_least ? figure.target.at_least : figure.target.at_most)
+  if (bound)
     bar += fmt::format(R"(<path d="M{:.1f} {}v18" stroke="#111" stroke-width="2"/>)", Across(gain(*bound)),
                        top - 2);
   return bar + "\n";

@@ -42,7 +42,7 @@ void MeasureStatusChurn(const Trial& trial) {
   fleet.AwaitHealth();
   Settle(fleet.hub_processes);
 
-  const double member_writes = WriteRequests(fleet.members, "deployments");
+  const double member_writes = WriteRequests(fleet.members, objects.shape.resource);
   const double cpu = CpuSeconds(fleet.hub_processes);
   const double member_cpu = CpuSeconds(fleet.member_processes);
   const api::Revision revision = fleet.hub->CurrentRevision();
@@ -62,8 +62,8 @@ void MeasureStatusChurn(const Trial& trial) {
              static_cast<double>(fleet.hub->CurrentRevision() - revision),
              Baseline{"the members' status writes", reports});
   report.Add("Member writes for a copy in that rollout", "writes",
-             (WriteRequests(fleet.members, "deployments") - member_writes - reports) / copies, std::nullopt,
-             {.at_most = 1});
+             (WriteRequests(fleet.members, objects.shape.resource) - member_writes - reports) / copies,
+             std::nullopt, {.at_most = 1});
 }
 
 }  // namespace kubefed::e2e

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "e2e/dns/fixture.h"
-#include "e2e/etcd/replicas.h"
+#include "e2e/harness/replicas.h"
 #include "federation/api/names.h"
 #include "federation/api/yaml.h"
 #include "federation/base/crypto.h"

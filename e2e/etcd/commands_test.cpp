@@ -1,8 +1,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
-#include "e2e/etcd/replicas.h"
 #include "e2e/etcd/traffic.h"
+#include "e2e/harness/replicas.h"
 #include "federation/api/reflect.h"
 #include "federation/base/crypto.h"
 #include "federation/base/files.h"

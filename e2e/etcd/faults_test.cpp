@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "e2e/etcd/replicas.h"
 #include "e2e/etcd/traffic.h"
+#include "e2e/harness/replicas.h"
 #include "federation/base/files.h"
 #include "federation/client/curl_transport.h"
 #include "federation/store/etcd_layout.h"

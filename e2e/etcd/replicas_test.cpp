@@ -1,4 +1,4 @@
-#include "e2e/etcd/replicas.h"
+#include "e2e/harness/replicas.h"
 
 #include <csignal>
 #include <thread>

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "e2e/etcd/replicas.h"
+#include "e2e/harness/replicas.h"
 #include "federation/client/curl_transport.h"
 #include "federation/store/election.h"
 #include "federation/store/etcd_maintenance.h"

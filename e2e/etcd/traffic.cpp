@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "e2e/etcd/replicas.h"
+#include "e2e/harness/replicas.h"
 
 namespace kubefed::e2e {
 namespace {
