@@ -19,7 +19,7 @@ plant() {
   planted_in=$2
   sed -i "$3" "$2"
   ! cmp -s "$2" "$original" || { echo "$2 has changed: this bug no longer fits: $1" >&2 && exit 2; }
-  cmake --build "$build" --target simulation_test >/dev/null
+  cmake --build "$build" --target simulation_test >/dev/null || { echo "it does not build: $1" >&2 && exit 2; }
   caught=$("$build/bin/simulation_test" --gtest_filter='*Keeps*' --gtest_fail_fast | grep '^seed ' || true)
   restore
   planted_in=
@@ -29,7 +29,7 @@ plant() {
 
 plant "a first write is not create-only" sync/visit.cpp 's/kCreateOnly = "1"/kCreateOnly = "0"/'
 plant "an orphaned copy is deleted" sync/decide.cpp 's/kOrphaned) return kRelease/kOrphaned) return kDelete/'
-plant "a Namespace goes whatever it holds" sync/visit_remove.cpp 's/kRelease || must_stay/kRelease/'
+plant "a Namespace goes whatever it holds" sync/visit_remove.cpp 's/kRelease || must_stay_/kRelease/'
 plant "a tombstone does not wait for a dead member" sync/undertaker.cpp 's/ranges::all_of(lanes_, clean)/ranges::any_of(lanes_, clean)/'
 plant "replicas go down before others are up" sync/division.cpp 's/= target + held;/= target;/'
 plant "a wave does not soak" sync/waves.cpp 's/now + rollout.soak/now/'
