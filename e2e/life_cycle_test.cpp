@@ -218,6 +218,7 @@ TEST_F(LifeCycle, BashCompletesCommandsFlagsAndChoices) {
          "source <(kubefed completion bash); COMP_WORDS=(kubefed " + words +
              "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _kubefed_complete; echo ${COMPREPLY[*]}"});
   };
+  EXPECT_THAT(complete("plan rel"), HasSubstr("relabel"));
   EXPECT_EQ(complete("unj"), "unjoin\n");
   EXPECT_EQ(complete("--context a unjoin oslo --del"), "--delete-copies\n");
   EXPECT_EQ(complete("join -o ''"), "json yaml\n");

@@ -67,13 +67,23 @@ CLI::Option* Add(CLI::App& app, const Option& option, base::Duration* value) {
       ->default_str(FormatDuration(*value));
 }
 
+// A refusal says what the option is for, since the word may have been meant for another.
+CLI::Validator OneOfTheChoices(const Option& option) {
+  const CLI::Validator member = CLI::IsMember(option.choices);
+  const auto why_not = [member, help = option.help](const std::string& word) {
+    const std::string refusal = member(word);
+    return refusal.empty() ? refusal : fmt::format("{} ({})", refusal, help);
+  };
+  return {why_not, member.get_description()};
+}
+
 void AddAll(CLI::App& app, const std::vector<Option>& options) {
   for (const Option& option : options) {
     CLI::Option* added = std::visit([&](auto* value) { return Add(app, option, value); }, option.value);
     added->required(option.required);
     if (option.name.starts_with('-') && !std::holds_alternative<bool*>(option.value))
       added->check(WhyNotAValue);
-    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+    if (!option.choices.empty()) added->check(OneOfTheChoices(option));
   }
 }
 

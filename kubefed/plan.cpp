@@ -29,16 +29,14 @@ struct PlanOptions {
   api::PlanRequest request;
 };
 
-const std::map<std::string, api::ClusterVerb> kVerbs = {{"relabel", api::ClusterVerb::kRelabel},
-                                                        {"join", api::ClusterVerb::kJoin},
-                                                        {"unjoin", api::ClusterVerb::kUnjoin}};
-
 api::ClusterChange ChangeOf(const PlanOptions& options) {
   using enum api::ClusterVerb;
   if (options.cluster.empty())
     throw std::runtime_error(fmt::format("name the cluster: `kubefed plan {} NAME`", options.verb));
+  const std::map<std::string, api::ClusterVerb> verbs = {
+      {"relabel", kRelabel}, {"join", kJoin}, {"unjoin", kUnjoin}};
   api::ClusterChange change{
-      .verb = kVerbs.at(options.verb), .name = options.cluster, .delete_copies = options.delete_copies};
+      .verb = verbs.at(options.verb), .name = options.cluster, .delete_copies = options.delete_copies};
   if ((change.verb == kRelabel) == options.relabels.empty())
     throw std::runtime_error("relabel, and nothing else, is followed by KEY=VALUE or KEY-");
   std::vector<std::string> labels = options.labels;
@@ -54,10 +52,6 @@ api::ClusterChange ChangeOf(const PlanOptions& options) {
 }
 
 api::PlanRequest RequestOf(Session& session, const PlanOptions& options) {
-  if (!options.verb.empty() && !kVerbs.contains(options.verb))
-    throw std::runtime_error(fmt::format(
-        "{} is not relabel, join or unjoin; give each file its own -f, or pipe manifests into `-f -`",
-        options.verb));
   if (options.files.empty() == options.verb.empty())
     throw std::runtime_error("give either -f, or one of relabel, join and unjoin");
   if (!options.labels.empty() && options.verb != "join") throw std::runtime_error("--labels is for join");
@@ -113,7 +107,11 @@ Command PlanCommand() {
                    "helm template web ./chart --no-hooks | kubefed plan -n shop -f -",
                    "kubefed plan relabel oslo region=us legacy-", "kubefed plan join lima --labels region=us",
                    "kubefed plan unjoin oslo --delete-copies"},
-      .options = {{"CHANGE", &options->verb, "In place of -f: relabel, join or unjoin"},
+      .options = {{"CHANGE",
+                   &options->verb,
+                   "A change to a cluster; for manifests, give each file its own -f",
+                   false,
+                   {"relabel", "join", "unjoin"}},
                   {"NAME", &options->cluster, "That cluster"},
                   {"LABEL", &options->relabels, "For relabel: KEY=VALUE, or KEY- to remove one"},
                   {"-f,--filename", &options->files, "A manifest, a folder of them, or - for standard input"},
