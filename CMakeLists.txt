@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(kubefed VERSION 0.1.0 LANGUAGES CXX)
 
 option(KUBEFED_TESTS "Build the tests and the benchmark" OFF)
@@ -9,14 +9,15 @@ option(KUBEFED_FUZZ "Build the fuzzers, with clang" OFF)
 include(cmake/compiler.cmake)
 include(cmake/folder.cmake)
 
-find_package(Boost 1.81 REQUIRED COMPONENTS json url)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
+# Only their headers are used. Their shared libraries would load a second, older C++ runtime.
+find_path(FMT_INCLUDE_DIR fmt/format-inl.h REQUIRED)
+find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
 # glibc's malloc took over a quarter of the hub's CPU. The sanitizers bring their own.
 if(NOT KUBEFED_SANITIZE)
@@ -32,6 +33,9 @@ if(KUBEFED_TESTS)
   add_test(NAME tools COMMAND ${PROJECT_SOURCE_DIR}/hack/tools_test.py)
 endif()
 include(cmake/precompiled.cmake)
+
+add_library(fmt STATIC cmake/fmt.cpp)
+target_include_directories(fmt SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR})
 
 foreach(folder IN ITEMS selectors federation/base federation/api federation/client federation/store
                         federation/auth federation/registry federation/server sync sync/dns kubefed packaging)

@@ -34,7 +34,7 @@ FUZZ_SECONDS ?= 60
 fuzz: override BUILD := $(BUILD)/fuzz
 fuzz:
 	@hack/packages.sh build fuzz
-	$(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON -DKUBEFED_FUZZ=ON
+	$(CONFIGURE) -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON -DKUBEFED_FUZZ=ON
 	$(COMPILE) --target fuzzers
 	@hack/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
 
@@ -56,7 +56,7 @@ lint:
 
 format:
 	@hack/packages.sh lint
-	git ls-files -zco --exclude-standard '*.h' '*.cpp' | xargs -0 clang-format-19 -i
+	git ls-files -zco --exclude-standard '*.h' '*.cpp' | xargs -0 clang-format-22 -i
 
 clean:
 	rm -rf $(BUILD)

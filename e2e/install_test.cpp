@@ -16,12 +16,23 @@ class Install : public testing::Test {
 
   [[nodiscard]] const fs::path& Root() const { return root.Path(); }
 
+  // Debian 12 has only the C++ runtime of GCC 12, and this machine also has a newer one, which would hide
+  // that.
+  void ExpectNeedsNoCppRuntime(const fs::path& program) {
+    const std::string loaded = machine.Run({"ldd", program});
+    EXPECT_THAT(loaded, testing::HasSubstr("libcurl"));
+    EXPECT_THAT(loaded, testing::Not(testing::ContainsRegex("libstdc|libgcc_s|not found")));
+    EXPECT_THAT(machine.Run({"readelf", "--dynamic", program}),
+                testing::Not(testing::ContainsRegex("R(UN)?PATH")));
+  }
+
   // Runs the main job with what is installed under `prefix`, as a user who is not root.
   void ExpectWorks(const fs::path& prefix) {
     for (const char* file :
          {"share/bash-completion/completions/kubefed", "share/zsh/vendor-completions/_kubefed",
           "lib/systemd/system/kubefed@.service", "share/doc/kubefed/install.md"})
       EXPECT_GT(fs::file_size(prefix / file), 0) << file;
+    ExpectNeedsNoCppRuntime(prefix / "bin/kubefed");
     Member& oslo = *SharedMembers(1).front();
     const fs::path members = Root() / "members";
     base::WritePrivateFile(members, api::ToYaml(client::KubeconfigOf({"oslo", oslo.Endpoint()})));
@@ -32,6 +43,7 @@ class Install : public testing::Test {
                         "-i",
                         "-C",
                         "/",
+                        "LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu",
                         "HOME=" + Root().string(),
                         fmt::format("KUBECONFIG={}:{}", own.string(), members.string()),
                         prefix / "bin/kubefed"};

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Usage: lint.py [FILE or FOLDER]...
 
-Checks format, folder links, shell scripts, clang-tidy's rules and coroutine patterns. A source file that
-passed is not compiled again until it, one of our headers that it includes, its flags or the rules change.
+Checks format, folder links, shell scripts and clang-tidy's rules. A source file that passed is not
+compiled again until it, one of our headers that it includes, its flags or the rules change.
 """
 import functools
 import hashlib
@@ -17,13 +17,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/lint"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kubefed/lint"
-PLUGIN_SOURCE = Path("hack/lint_scope.cpp")
-CLANG_FLAGS = ["-p", BUILD, "--extra-arg=-Wno-unknown-warning-option"]
-# g++ 12 destroys the temporaries of these expressions twice, or not at all.
-MISCOMPILED = """match coawaitExpr(unless(isExpansionInSystemHeader()), anyOf(
-    hasDescendant(lambdaExpr(hasAnyCapture(lambdaCapture()))),
-    hasDescendant(initListExpr()), hasAncestor(initListExpr()),
-    hasDescendant(conditionalOperator()), hasAncestor(conditionalOperator())))""".replace("\n", "")
 
 
 def run(*command):
@@ -89,7 +82,7 @@ def link_complaints(files, everything):
 
 def units_for(files, everything):
     """The source files to compile. A header is checked through one that includes it, its own if it has one."""
-    sources = [file for file in everything if file.suffix == ".cpp" and file != PLUGIN_SOURCE]
+    sources = [file for file in everything if file.suffix == ".cpp"]
     units = set(files) & set(sources)
     for header in (file for file in files if file.suffix == ".h"):
         users = [source for source in sources if header in with_headers(source)]
@@ -107,26 +100,15 @@ class Compiled:
              "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON")
         entries = json.loads((BUILD / "compile_commands.json").read_text())
         self.flags = {Path(entry["file"]): entry["command"].replace(str(ROOT), "") for entry in entries}
-        tool = digest(must("llvm-config-19", "--version"), text(PLUGIN_SOURCE))
-        self.rules = digest(tool, text(Path(".clang-tidy")), MISCOMPILED)
-        self.plugin = CACHE / f"{tool}.so"
-        if not self.plugin.exists():
-            CACHE.mkdir(parents=True, exist_ok=True)
-            partial = CACHE / f"partial-{os.getpid()}.so"
-            must("clang++-19", *must("llvm-config-19", "--cxxflags").split(), "-shared", "-fPIC", PLUGIN_SOURCE,
-                 "-o", partial)
-            partial.rename(self.plugin)
+        self.rules = digest(must("clang-tidy-22", "--version"), text(Path(".clang-tidy")))
+        CACHE.mkdir(parents=True, exist_ok=True)
 
     def check(self, unit):
         inputs = [(str(file), text(file)) for file in with_headers(unit)]
         passed = CACHE / digest(self.rules, self.flags.get(ROOT / unit), inputs)
         if passed.exists():
             return ""
-        found = complaints("clang-tidy-19", "--quiet", f"--load={self.plugin}", *CLANG_FLAGS, unit)
-        if any("co_await " in content for _, content in inputs):
-            matches = run("clang-query-19", *CLANG_FLAGS, "-c", MISCOMPILED, unit).stdout
-            if not matches.endswith("\n0 matches.\n") and matches != "0 matches.\n":
-                found += f"{unit}: g++ 12 miscompiles this co_await; name the value in a local first\n{matches}"
+        found = complaints("clang-tidy-22", "--quiet", "-p", BUILD, "--extra-arg=-Wno-unknown-warning-option", unit)
         if not found:
             passed.touch()
         return found
@@ -148,7 +130,7 @@ def main():
     if scripts:
         found.append(complaints("shellcheck", *scripts))
     if code:
-        found.append(complaints("clang-format-19", "--dry-run", "--Werror", *code))
+        found.append(complaints("clang-format-22", "--dry-run", "--Werror", *code))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             found += pool.map(Compiled().check, units_for(code, everything))
     if any(found):

@@ -4,14 +4,14 @@
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev
+  [build]="ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev
            libcli11-dev libcurl4-openssl-dev libfmt-dev libprotozero-dev libspdlog-dev libsqlite3-dev
            libmimalloc-dev libssl-dev libyaml-dev"
   [package]="dpkg-dev file"
   [clusters]="ca-certificates curl etcd-server openssl"
-  [test]="chromium chromium-driver dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"
-  [fuzz]="clang-19 libclang-rt-19-dev"
-  [lint]="clang-19 clang-format-19 clang-tidy-19 clang-tools-19 git libclang-19-dev llvm-19-dev shellcheck"
+  [test]="binutils chromium chromium-driver dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"
+  [fuzz]="clang-22 libclang-rt-22-dev"
+  [lint]="clang-format-22 clang-tidy-22 git shellcheck"
 )
 
 wanted=()
@@ -19,6 +19,18 @@ for group in "$@"; do
   read -rd '' -a packages <<<"${groups[$group]}" || true
   wanted+=("${packages[@]}")
 done
+
+# Debian 12's own GCC and CMake are too old, so we look for these two and install neither.
+require() {
+  local name=$1 least=$2 found=$3
+  [[ -n $found ]] && printf '%s\n' "$least" "$found" | sort --check=quiet --version-sort && return
+  echo "kubefed needs $name $least or later, and found ${found:-none}. docs/install.md says where to get it." >&2
+  exit 1
+}
+if [[ " $* " == *" build "* ]]; then
+  require GCC 16 "$("${CXX:-c++}" -dumpfullversion 2>/dev/null)"
+  require CMake 4.4 "$(cmake --version 2>/dev/null | sed -n 's/^cmake version //p')"
+fi
 
 if ! command -v apt-get >/dev/null; then
   echo "This is not Debian. Assuming that you have the equivalents of: ${wanted[*]}" >&2

@@ -13,6 +13,10 @@ set_source_files_properties(dashboard.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE
 
 add_executable(kubefed main.cpp)
 target_link_libraries(kubefed PRIVATE kubefed_cli ${ALLOCATOR})
+# Debian 12's own C++ runtime is older than the compiler's, so the program carries the parts that it uses.
+if(NOT KUBEFED_SANITIZE)
+  target_link_options(kubefed PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 # The program writes its own completions, so they always match its flags.
 add_custom_command(TARGET kubefed POST_BUILD
                    COMMAND kubefed completion bash > completion.bash

@@ -116,11 +116,11 @@ class Hub {
     leader_.reset();
     standby_.reset();
     if (!leads) {
-      standby_.emplace(registry_);
+      standby_ = std::make_unique<sync::Standby>(registry_);
       return;
     }
-    leader_.emplace(settings_, loop_, registry_, learnt_, handler_,
-                    replica_ ? replica_->FencedConnector() : client::CurlConnector(loop_));
+    leader_ = std::make_unique<Leader>(settings_, loop_, registry_, learnt_, handler_,
+                                       replica_ ? replica_->FencedConnector() : client::CurlConnector(loop_));
     if (!replica_) return;
     registry_.KeepTombstonesUntil(loop_.Now() + kLatestCreate);
     handler_.AddComputed("GET", std::string(kSurveysPath), [this](const registry::Inquiry& inquiry) {
@@ -146,8 +146,8 @@ class Hub {
   Replica* replica_;
   sync::LearntKinds learnt_;
   server::Api handler_;
-  std::optional<sync::Standby> standby_;
-  std::optional<Leader> leader_;
+  std::unique_ptr<sync::Standby> standby_;
+  std::unique_ptr<Leader> leader_;
   server::HttpsServer https_;
 };
 

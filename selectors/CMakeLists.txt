@@ -1,1 +1,1 @@
-kubefed_folder(selectors Boost::json fmt::fmt)
+kubefed_folder(selectors Boost::json fmt)

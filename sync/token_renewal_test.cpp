@@ -42,7 +42,9 @@ class TokenRenewalTest : public testing::Test {
         registry, clock,
         [this](const client::Endpoint& endpoint) { return std::make_unique<Issuer>(*this, endpoint.token); },
         [this] {
-          return registry.Find(key) ? std::vector<Member>{{cluster, Stored(), true}} : std::vector<Member>();
+          std::vector<Member> members;
+          if (registry.Find(key)) members.push_back({cluster, Stored(), true});
+          return members;
         });
   }
 

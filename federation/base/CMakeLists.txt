@@ -1,1 +1,1 @@
-kubefed_folder(base Boost::json OpenSSL::Crypto Threads::Threads fmt::fmt spdlog::spdlog)
+kubefed_folder(base Boost::json OpenSSL::Crypto Threads::Threads fmt)

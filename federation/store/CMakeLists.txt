@@ -1,1 +1,1 @@
-kubefed_folder(store kubefed_client SQLite::SQLite3)
+kubefed_folder(store kubefed_client SQLite3::SQLite3)
