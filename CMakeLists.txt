@@ -15,6 +15,7 @@ find_package(CURL REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 # Only their headers are used. Their shared libraries would load a second, older C++ runtime.
 find_path(FMT_INCLUDE_DIR fmt/format-inl.h REQUIRED)
 find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)

@@ -1,5 +1,5 @@
-// Compiles fmt's non-inline functions once. Its header-only mode, like std::format, would compile them again in
-// every file, which costs about five seconds each.
+// Compiles fmt's non-inline functions once. Its header-only mode, like std::format, would compile them again
+// in every file, which costs about five seconds each.
 #include <locale>
 
 #include <fmt/format-inl.h>

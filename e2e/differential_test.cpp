@@ -240,10 +240,8 @@ class Differential : public FederationTest, public testing::WithParamInterface<s
     const bool two_faults = real.stored.is_null()
                                 ? status.code == 415 || (step.method == "PUT" && status.code == 400)
                                 : step.mistaken && status.code == 409;
-    const bool emptied_to_null =
-        step.type.ends_with("yaml") && status.message.find(R"(: "null")") != std::string::npos;
-    const bool nothing_to_retain =
-        status.code == 422 && status.message.find("$retainKeys") != std::string::npos;
+    const bool emptied_to_null = step.type.ends_with("yaml") && status.message.contains(R"(: "null")");
+    const bool nothing_to_retain = status.code == 422 && status.message.contains("$retainKeys");
     const bool left_to_members = api::BoolAt(material_, {"membersValidate"}) && status.code == 422 &&
                                  !status.causes.empty() && status.causes.front().field.starts_with("spec.");
     return two_faults || emptied_to_null || nothing_to_retain || left_to_members;

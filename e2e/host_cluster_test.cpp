@@ -82,9 +82,7 @@ class HostCluster : public testing::Test {
 TEST_F(HostCluster, RunsAHubBehindALoadBalancerThatCanJoinItsOwnHost) {
   const uint16_t port = FreePort();
   Process init = machine.Spawn(Init({"--api-server-port", std::to_string(port)}));
-  const auto shows = [&](const char* text) {
-    Eventually(text, [&] { return init.Err().find(text) != std::string::npos; });
-  };
+  const auto shows = [&](const char* text) { Eventually(text, [&] { return init.Err().contains(text); }); };
   shows("the Service has no address");
   host.Api().MergePatch(std::string(kService) + "/status",
                         api::ParseYaml("status: {loadBalancer: {ingress: [{ip: 127.0.0.1}]}}"));
@@ -170,6 +168,19 @@ TEST_F(HostCluster, InitKilledAfterAnyWriteIsFinishedByItselfOrUndoneByDestroy) 
     ExpectNothingLeft();
   }
   EXPECT_EQ(write - 1, 5);
+}
+
+TEST_F(HostCluster, AsksForNoUidWhereOpenShiftAssignsOne) {
+  machine.Run(InitOnNodePort());
+  EXPECT_THAT(api::Serialize(PodSpec()), HasSubstr(R"("runAsUser":65532)"));
+  proxy.SetRule([](const ProxiedRequest& request) {
+    return request.Mentions("/apis/security.openshift.io")
+               ? Fault{.action = Fault::Action::kAnswer, .code = 200, .body = R"({"kind": "APIGroup"})"}
+               : Fault();
+  });
+  machine.Run(InitOnNodePort());
+  EXPECT_THAT(api::Serialize(PodSpec()),
+              AllOf(testing::Not(HasSubstr("65532")), HasSubstr(R"("runAsNonRoot":true)")));
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class Learning : public FederationTest {
   }
 
   Output TryApply(const std::string& manifest) { return fed.Try({"kubectl", "apply", "-f", "-"}, manifest); }
-  bool ServesWidgets() { return fed.Kubectl({"api-resources"}).find("widgets") != std::string::npos; }
+  bool ServesWidgets() { return fed.Kubectl({"api-resources"}).contains("widgets"); }
 };
 
 TEST_F(Learning, AnOperatorsKindNeedsNoSetUpAndOutlivesAnOutageAndARestart) {

@@ -123,8 +123,9 @@ TEST_F(CurlTransport, ReportsLostRepliesAndNeverRepeatsAWrite) {
 TEST_F(CurlTransport, RefusesAReplyPastTheLimit) {
   FaultProxy proxy(oslo.Endpoint());
   proxy.SetRule([](const ProxiedRequest&) {
-    return Fault{
-        .action = Fault::Action::kAnswer, .code = 200, .body = std::string(client::kMaxReplyBytes + 1, 'x')};
+    return Fault{.action = Fault::Action::kAnswer,
+                 .code = 200,
+                 .body = std::string(client::Request().max_reply_bytes + 1, 'x')};
   });
   EXPECT_EQ(Get(proxy.Endpoint()).body, "the reply is longer than 64 MiB");
 }

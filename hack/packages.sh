@@ -6,10 +6,10 @@ set -euo pipefail
 declare -A groups=(
   [build]="ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev
            libcli11-dev libcurl4-openssl-dev libfmt-dev libprotozero-dev libspdlog-dev libsqlite3-dev
-           libmimalloc-dev libssl-dev libyaml-dev"
+           libmimalloc-dev libssl-dev libyaml-dev zlib1g-dev"
   [package]="dpkg-dev file"
   [clusters]="ca-certificates curl etcd-server openssl"
-  [test]="binutils chromium chromium-driver dpkg-dev file git libgmock-dev libgtest-dev librapidcheck-dev python3"
+  [test]="binutils chromium chromium-driver dpkg-dev file git haproxy libgmock-dev libgtest-dev librapidcheck-dev python3"
   [fuzz]="clang-22 libclang-rt-22-dev"
   [lint]="clang-format-22 clang-tidy-22 git shellcheck"
 )

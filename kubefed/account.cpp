@@ -47,6 +47,8 @@ std::vector<api::Json> KindsOfAccount() {
   for (const std::string_view kind : {"ClusterRoleBinding", "RoleBinding", "ClusterRole", "Role"})
     kinds.push_back(NewObject(kRbacVersion, kind, "", ""));
   kinds.push_back(NewObject("v1", "ServiceAccount", "", ""));
+  // A restored hub makes this one itself.
+  kinds.push_back(NewObject("coordination.k8s.io/v1", "Lease", "", ""));
   return kinds;
 }
 
@@ -78,7 +80,7 @@ Account Account::Of(client::Client& hub, const std::string& ns) {
           .ns = ns.empty() ? std::string(api::kSystemNamespace) : ns};
 }
 
-std::string Account::Name() const { return "kubefed-" + hub_id.substr(0, hub_id.find('-')); }
+std::string Account::Name() const { return api::AccountName(hub_id); }
 
 Label Account::Mark() const { return {std::string(api::kAccountLabel), hub_id}; }
 
@@ -124,7 +126,8 @@ void Grant(client::Client& member, const Account& account, const Names& namespac
   const std::vector<api::Json> wanted = account.Objects(namespaces);
   for (const api::Json& object : wanted) member.Apply(PathOf(object), object);
   for (const api::Json& object : FindObjects(member, account))
-    if (std::ranges::count(wanted, PathOf(object), PathOf) == 0) DeleteExactly(member, object);
+    if (api::StringAt(object, {"kind"}) != "Lease" && std::ranges::count(wanted, PathOf(object), PathOf) == 0)
+      DeleteExactly(member, object);
 }
 
 std::string IssueToken(Session& session, client::Client& member, const Account& account) {

@@ -14,6 +14,7 @@
 #include "kubefed/etcd_setup.h"
 #include "kubefed/hub_context.h"
 #include "kubefed/local_hub.h"
+#include "sync/epoch.h"
 
 // A backup is three parts: a line with this mark and the SHA-256 of the rest; a line of JSON with the data
 // folder's small files; and the bytes of the store, in SQLite's format also if it came from etcd.
@@ -102,14 +103,7 @@ size_t PauseMembers(base::EventLoop& loop, const fs::path& file, const store::Ke
   store::EncryptedStore encrypted(sqlite, keys);
   registry::Registry registry(encrypted, loop);
   loop.Run(registry.Open());
-  size_t count = 0;
-  for (const api::ObjectPtr& object : registry.All()) {
-    if (object->key.resource != api::kClusters) continue;
-    loop.Run(registry.Edit(object->key,
-                           [](api::Json& cluster) { api::Ensure(cluster, {"spec", "paused"}) = true; }));
-    ++count;
-  }
-  return count;
+  return loop.Run(sync::MarkRestored(registry, loop));
 }
 
 DataFolder TargetOf(Session& session, const RestoreOptions& options, const FederationConfig& config) {
@@ -270,7 +264,8 @@ Command RestoreCommand() {
       .name = "restore",
       .summary = "Bring a federation back from a backup",
       .details =
-          "Every member starts paused. Once resumed, copies that are newer than the backup are left alone.",
+          "Every member starts paused. Resuming one takes it over from the old hub, should that still run.\n"
+          "Copies that are newer than the backup, or that only its selectors exclude, are left alone.",
       .examples = {"kubefed restore fleet.backup", "kubefed restore fleet.backup --replace",
                    "kubefed restore fleet.backup --replace --etcd-servers https://etcd-1:2379"},
       .options = {{"FILE", &options->file, "What `kubefed backup` wrote", true},

@@ -87,7 +87,7 @@ bool IsDamagedConfig(std::string_view text) {
 }
 
 bool IsUnfinishedWrite(const fs::path& file) {
-  return file.filename().string().find(base::kUnfinishedSuffix) != std::string::npos;
+  return file.filename().string().contains(base::kUnfinishedSuffix);
 }
 
 bool IsLeftover(const fs::path& file) { return file.filename() == kLockFile || IsUnfinishedWrite(file); }

@@ -51,11 +51,13 @@ void AwaitNoRecords(Session& session, client::Client& hub) {
   Explaining("cannot remove the DNS records", "--force goes on, and leaves them", [&] {
     session.WaitFor([&]() -> std::optional<std::string> {
       report = api::FromJson<dns::Report>(hub.Get(std::string(dns::kReportPath)));
+      if (!report.standing_by.empty()) return std::nullopt;
       if (!report.pending.empty()) return report.pending;
       if (report.records.size() > report.strays.size()) return "the records to go";
       return std::nullopt;
     });
   });
+  if (!report.standing_by.empty()) return session.progress.Done("they stay, since " + report.standing_by);
   session.progress.Done();
   if (!report.strays.empty())
     session.progress.Warn(

@@ -44,7 +44,7 @@ void CheckEtcdServer(const std::string& server, bool has_certificates) {
 
 std::string ReadPemFile(const std::string& path) {
   std::string content = base::ReadFile(path);
-  if (content.find("-----BEGIN ") == std::string::npos) throw std::runtime_error(path + " is not a PEM file");
+  if (!content.contains("-----BEGIN ")) throw std::runtime_error(path + " is not a PEM file");
   return content;
 }
 

@@ -177,6 +177,7 @@ class HostedInit {
       options.replicas =
           static_cast<int>(api::IntAt(present, {"spec", "replicas"}).value_or(kDefaultReplicas));
     }
+    options.host_assigns_user = host_->Find("/apis/security.openshift.io").has_value();
     Apply(hub_.Deployment(options, identity_));
   }
 

@@ -62,6 +62,10 @@ api::Json PodSpec(const std::string& name, const HostOptions& options) {
   api::JsonArray& pull_secrets = api::Ensure(pod, {"imagePullSecrets"}).emplace_array();
   for (const std::string& secret : options.pull_secrets)
     pull_secrets.push_back(api::JsonObject{{"name", secret}});
+  if (options.host_assigns_user) {
+    for (const std::string_view id : {"runAsUser", "runAsGroup", "fsGroup"})
+      api::Erase(pod, {"securityContext", id});
+  }
   return pod;
 }
 

@@ -21,6 +21,8 @@ struct HostOptions {
   int replicas = 0;  // Zero: as many as there are, or else the default.
   std::string volume_size = "10Gi";
   std::string storage_class;
+  // OpenShift gives each namespace a range of user IDs, and refuses a pod that asks for another.
+  bool host_assigns_user = false;
 };
 
 inline constexpr std::string_view kPodListen = "0.0.0.0:8443";

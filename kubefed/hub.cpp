@@ -92,6 +92,7 @@ class Hub {
                   .audit = OpenAuditLog(settings.audit_log_path),
                   .refresh_kinds = std::bind_front(&Hub::RefreshKinds, this),
                   .fetch_openapi = std::bind_front(&Hub::Survey, this),
+                  .withhold = std::bind_front(&Hub::WhyWithhold, this),
                   .replication = replica}),
         https_(loop, handler_,
                {.host = settings.listen_host,
@@ -126,6 +127,14 @@ class Hub {
     handler_.AddComputed("GET", std::string(kSurveysPath), [this](const registry::Inquiry& inquiry) {
       return Survey(inquiry.Parameter("openapi"));
     });
+  }
+
+  // A backup lacks the newer names, and ExternalDNS would delete whatever it does not find in a list.
+  [[nodiscard]] std::string WhyWithhold(std::string_view resource) const {
+    const bool feeds_dns =
+        settings_.dns && settings_.dns->provider == dns::kExternalDns && resource == dns::kDnsEndpoints;
+    if (!feeds_dns || sync::ReadEpoch(registry_).resumed) return "";
+    return "this hub was restored from a backup, and lists no DNS records until a member is resumed";
   }
 
   base::Task<> RefreshKinds() { co_await Survey(""); }

@@ -14,6 +14,7 @@
 #include "kubefed/unjoin.h"
 #include "kubefed/values.h"
 #include "selectors/syntax.h"
+#include "sync/token_renewal.h"
 
 namespace kubefed::cli {
 namespace {
@@ -122,13 +123,16 @@ class Join {
 
   Steps Changes() {
     Steps steps;
+    if (earlier_.Is(api::kJoinedCondition))
+      steps.push_back({"Have the hub count what it owes " + options_.name, [this] { AskForRecount(); }});
     if (MakesAccount()) {
-      steps = {
-          {"Create namespace " + account_.ns, [this] { EnsureNamespace(session_, *member_, account_.ns); }},
-          {fmt::format("Create account {} and its rights", account_.Name()),
-           [this] { Grant(*member_, account_, plan_.namespaces); }},
-          {"Get a token, and try it", [this] { GetToken(); }},
-      };
+      Append(steps, {
+                        {"Create namespace " + account_.ns,
+                         [this] { EnsureNamespace(session_, *member_, account_.ns); }},
+                        {fmt::format("Create account {} and its rights", account_.Name()),
+                         [this] { Grant(*member_, account_, plan_.namespaces); }},
+                        {"Get a token, and try it", [this] { GetToken(); }},
+                    });
     }
     Append(steps, {
                       {"Store the credentials in the hub",
@@ -139,8 +143,22 @@ class Join {
     return steps;
   }
 
+  void WarnOfShortToken() {
+    const std::optional<client::TokenClaims> claims = client::ClaimsOf(plan_.endpoint.token);
+    if (!claims || claims->expires - claims->issued >= client::kRequestedTokenLifetime - std::chrono::days(1))
+      return;
+    const auto lifetime = claims->expires - claims->issued;
+    const auto margin = std::chrono::floor<std::chrono::minutes>(
+        claims->expires - std::max(claims->issued, sync::RenewalTime(*claims)));
+    session_.progress.Warn(
+        fmt::format("the member caps its tokens at {}. The hub renews this one, but if the hub is down for "
+                    "more than {}, join again",
+                    FormatDuration(lifetime), FormatDuration(margin)));
+  }
+
   void GetToken() {
     plan_.endpoint.token = IssueToken(session_, *member_, account_);
+    WarnOfShortToken();
     const client::Endpoint& own = member_->Target();
     if (plan_.endpoint.server != own.server)
       return session_.progress.Done("left to the hub, which has its own address");
@@ -170,12 +188,26 @@ class Join {
     }
   }
 
+  // A member that the hub could not reach may be owed many deletes. Without the Joined condition, the hub
+  // writes nothing there until it has counted them. An earlier confirmation must not pass for a new one.
+  void AskForRecount() {
+    api::Json patch;
+    api::Ensure(patch, {"metadata", "annotations", api::kConfirmRemovals}) = nullptr;
+    session_.Hub().MergePatch(PathOf(ClusterObject(options_.name)), patch);
+    RemoveConditions(
+        [](const api::ClusterCondition& condition) { return condition.type == api::kJoinedCondition; });
+  }
+
   // What the hub said of the earlier address and credentials must not pass for its word on the new ones.
   void ForgetOldConditions() {
-    std::vector<api::ClusterCondition> conditions = GetMember(session_.Hub(), options_.name).conditions;
-    std::erase_if(conditions, [](const auto& condition) {
+    RemoveConditions([](const api::ClusterCondition& condition) {
       return condition.type != api::kJoinedCondition || condition.status != "True";
     });
+  }
+
+  void RemoveConditions(bool (*unwanted)(const api::ClusterCondition&)) {
+    std::vector<api::ClusterCondition> conditions = GetMember(session_.Hub(), options_.name).conditions;
+    std::erase_if(conditions, unwanted);
     api::Json patch;
     api::Ensure(patch, {"status", "conditions"}) = api::ToJson(conditions);
     session_.Hub().MergePatch(PathOf(ClusterObject(options_.name)) + "/status", patch);
@@ -193,6 +225,7 @@ class Join {
                    const api::Cluster cluster = GetMember(session_.Hub(), options_.name);
                    const api::ClusterCondition* joined = cluster.Condition(api::kJoinedCondition);
                    if (joined && joined->reason == "TooManyRemovals") refusal = joined->message;
+                   if (cluster.IsSuperseded()) refusal = WhyNot(cluster, api::kReadyCondition);
                    if (refusal) return std::nullopt;
                    return WhyNot(cluster, cluster.Is(api::kReadyCondition) ? api::kJoinedCondition
                                                                            : api::kReadyCondition);
@@ -200,7 +233,7 @@ class Join {
                });
     if (!refusal) return;
     session_.progress.Failed();
-    if (!earlier_.Is(api::kJoinedCondition)) {
+    if (!Exists() && !GetMember(session_.Hub(), options_.name).IsSuperseded()) {
       session_.progress.Note("Undoing the join.");
       Unjoin(session_, session_.Hub(), {.name = options_.name});
     }

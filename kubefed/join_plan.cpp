@@ -29,8 +29,7 @@ void CheckRoute(const client::Endpoint& endpoint) {
   const auto proxy_is = [&](std::string_view scheme) { return endpoint.proxy_url.starts_with(scheme); };
   if (!endpoint.proxy_url.empty() && !proxy_is("http://") && !proxy_is("https://") && !proxy_is("socks5://"))
     throw std::runtime_error("the proxy's URL must start with http://, https:// or socks5://");
-  if (!endpoint.authority.empty() &&
-      endpoint.authority.find("-----BEGIN CERTIFICATE-----") == std::string::npos)
+  if (!endpoint.authority.empty() && !endpoint.authority.contains("-----BEGIN CERTIFICATE-----"))
     throw std::runtime_error("the certificate authority is not a PEM certificate");
 }
 

@@ -112,8 +112,7 @@ void RequireRights(client::Client& client, const std::vector<std::string>& verbs
   for (const api::Json& object : objects) {
     const api::Key key = KeyOf(object);
     const std::string_view version = api::StringAt(object, {"apiVersion"});
-    const std::string group(
-        version.find('/') == std::string_view::npos ? "" : version.substr(0, version.find('/')));
+    const std::string group(!version.contains('/') ? "" : version.substr(0, version.find('/')));
     for (const std::string& verb : verbs)
       if (!May(client, {verb, group, key.resource, key.ns}))
         missing.push_back(fmt::format("{} {}{}{}", verb, key.resource, key.ns.empty() ? "" : " in ", key.ns));

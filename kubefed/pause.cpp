@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include "federation/api/cluster.h"
+#include "federation/api/delivery.h"
+#include "federation/api/names.h"
+#include "federation/client/paths.h"
 #include "kubefed/commands.h"
 #include "kubefed/members.h"
 #include "kubefed/objects.h"
 #include "kubefed/session.h"
+#include "sync/epoch.h"
 
 namespace kubefed::cli {
 namespace {
@@ -22,6 +26,25 @@ std::vector<api::Cluster> Chosen(Session& session, const PauseOptions& options) 
   clusters.reserve(options.names.size());
   for (const std::string& name : options.names) clusters.push_back(GetMember(session.Hub(), name));
   return clusters;
+}
+
+// Takes back the members that another hub has taken over. Returns what is still awaited: the hub knows whose
+// a member is only once it has reached it.
+std::optional<std::string> TakeOver(Session& session, const PauseOptions& options) {
+  const auto report = api::FromJson<api::DeliveryReport>(session.Hub().Get(
+      client::WithQuery(std::string(api::kDeliveriesPath), {{"resource", api::kClusters}})));
+  std::optional<std::string> awaited;
+  for (const api::Cluster& cluster : Chosen(session, options)) {
+    const auto live = std::ranges::find(report.clusters, cluster.name, &api::MemberSummary::name);
+    if (live != report.clusters.end() && (live->connecting || live->superseded))
+      awaited = "the hub to take over " + cluster.name;
+    if (!cluster.IsSuperseded()) continue;
+    session.progress.Note(fmt::format("Taking {} back from the hub that had taken it over.", cluster.name));
+    api::Json patch;
+    api::Ensure(patch, {"status", "epoch"}) = sync::NextEpoch(cluster.superseded_by, session.loop);
+    session.Hub().MergePatch(PathOf(ClusterObject(cluster.name)) + "/status", patch);
+  }
+  return awaited;
 }
 
 void SetPaused(Session& session, const PauseOptions& options, bool paused) {
@@ -41,7 +64,7 @@ void SetPaused(Session& session, const PauseOptions& options, bool paused) {
       if (cluster.Is(api::kPausedCondition) != cluster.paused)
         return "the writes under way to " + cluster.name;
     }
-    return std::nullopt;
+    return paused ? std::nullopt : TakeOver(session, options);
   });
   session.progress.Done();
 }
@@ -68,7 +91,8 @@ Command PauseCommand() {
 Command ResumeCommand() {
   return Declare({.name = "resume",
                   .summary = "Write to paused members again",
-                  .details = "They get all that they have missed."},
+                  .details = "They get all that they have missed. A member that another hub of this "
+                             "federation writes to is taken over."},
                  false);
 }
 

@@ -41,7 +41,7 @@ api::ClusterChange ChangeOf(const PlanOptions& options) {
     throw std::runtime_error("relabel, and nothing else, is followed by KEY=VALUE or KEY-");
   std::vector<std::string> labels = options.labels;
   for (const std::string& item : options.relabels) {
-    if (item.ends_with('-') && item.find('=') == std::string::npos) {
+    if (item.ends_with('-') && !item.contains('=')) {
       change.removed_labels.push_back(item.substr(0, item.size() - 1));
     } else {
       labels.push_back(item);

@@ -63,7 +63,10 @@ std::optional<std::string> WhyKeepNamespace(Session& session, client::Client& cl
   const auto disposable = [&](const api::Key& key, const api::Json& object) {
     return ours.IsOn(object) || (key.resource == "secrets" && IsGeneratedToken(object));
   };
-  return session.loop.Run(client::WhyNamespaceMustStay(cluster.Connection(), NameOf(ns), disposable));
+  const client::Contents contents =
+      session.loop.Run(client::SearchNamespace(cluster.Connection(), NameOf(ns), disposable));
+  if (contents.state == client::Contents::State::kDisposable) return std::nullopt;
+  return contents.reason;
 }
 
 void RemoveNamespaceIfUnused(Session& session, client::Client& cluster, const std::string& name,

@@ -6,12 +6,14 @@
 
 #include "federation/api/join_names.h"
 #include "federation/api/names.h"
+#include "federation/client/paths.h"
 #include "kubefed/account.h"
 #include "kubefed/commands.h"
 #include "kubefed/members.h"
 #include "kubefed/objects.h"
 #include "kubefed/steps.h"
 #include "kubefed/values.h"
+#include "sync/fence.h"
 
 namespace kubefed::cli {
 namespace {
@@ -34,6 +36,7 @@ class Departure {
       if (!wrong_context_.empty())
         throw std::runtime_error(wrong_context_ + "; --force does not change that");
     }
+    if (cluster_ && IsAnotherHubs()) return LeaveToAnotherHub();
     if (!cluster_)
       session_.progress.Warn(fmt::format("{} is not a member; looking for what a join left", options_.name));
     whole = RunSteps(session_, Changes(), options_.dry_run) && whole;
@@ -57,6 +60,36 @@ class Departure {
     context_ = options_.context;
     if (context_.empty())
       context_ = session_.Kubeconfig().Has(record_.context) ? record_.context : options_.name;
+  }
+
+  // A hub and its restored backup share one account, so only the one that writes to the member may remove it.
+  bool IsAnotherHubs() {
+    if (cluster_->IsSuperseded()) return true;
+    std::optional<client::Client>& member = member_ ? member_ : account_client_;
+    if (!member || record_.stage != Stage::kJoined) return false;
+    int64_t epoch = 0;
+    for (const api::Key& key : sync::LeaseKeys(*cluster_, account_.hub_id)) {
+      const client::Response lease = member->Send({.target = client::PathOf("coordination.k8s.io/v1", key)});
+      if (lease.Ok()) epoch = std::max(epoch, sync::EpochOfLease(api::ParseJson(lease.body)));
+    }
+    // Deleting the copies resumes the member, which takes it over.
+    const bool never_resumed = epoch < cluster_->epoch && cluster_->paused && !options_.delete_copies;
+    return epoch > cluster_->epoch || never_resumed;
+  }
+
+  void LeaveToAnotherHub() {
+    const std::string why = fmt::format("{} may be in use by another hub of this federation", options_.name);
+    if (options_.delete_copies)
+      throw std::runtime_error(fmt::format(
+          "{}; to delete its copies, first take it over with `kubefed resume {}`", why, options_.name));
+    RunSteps(session_, {ForgetStep()}, options_.dry_run);
+    session_.progress.Warn(why + ", so the account in it stays");
+    session_.progress.Note(fmt::format(
+        "If it is not, remove that with: kubefed unjoin {} --cluster-context CONTEXT", options_.name));
+  }
+
+  Step ForgetStep() {
+    return {fmt::format("Remove Cluster {} and its credentials", options_.name), [this] { Forget(); }};
   }
 
   bool MayHoldAccount() {
@@ -129,8 +162,7 @@ class Departure {
     } else if (account_client_) {
       steps.push_back({remove_account, [this] { HandOver(); }, force});
     }
-    steps.push_back(
-        {fmt::format("Remove Cluster {} and its credentials", options_.name), [this] { Forget(); }});
+    steps.push_back(ForgetStep());
     return steps;
   }
 

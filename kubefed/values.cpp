@@ -24,8 +24,7 @@ std::optional<Number> ParseNumber(std::string_view text) {
 }  // namespace
 
 std::string Address::ToString() const {
-  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
-                                             : fmt::format("[{}]:{}", host, port);
+  return !host.contains(':') ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 
 Address ParseAddress(std::string_view text) {

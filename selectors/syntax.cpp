@@ -13,9 +13,8 @@ bool IsLetterOrDigit(char c) { return IsLowerOrDigit(c) || (c >= 'A' && c <= 'Z'
 
 // Punctuation may stand anywhere but at the ends.
 bool IsWord(std::string_view text, bool (*plain)(char), std::string_view punctuation) {
-  return !text.empty() && plain(text.front()) && plain(text.back()) && std::ranges::all_of(text, [&](char c) {
-    return plain(c) || punctuation.find(c) != std::string_view::npos;
-  });
+  return !text.empty() && plain(text.front()) && plain(text.back()) &&
+         std::ranges::all_of(text, [&](char c) { return plain(c) || punctuation.contains(c); });
 }
 
 }  // namespace

@@ -1,13 +1,18 @@
 #include "sync/admission.h"
 
 #include <algorithm>
+#include <functional>
+#include <ranges>
 
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
+#include "federation/registry/resources.h"
 #include "sync/division.h"
-#include "sync/health.h"
+#include "sync/epoch.h"
 #include "sync/kind_rules.h"
+#include "sync/removal_checks.h"
+#include "sync/scopes.h"
 #include "sync/sources.h"
 
 namespace kubefed::sync {
@@ -15,36 +20,6 @@ namespace {
 
 [[noreturn]] void Refuse(const registry::Proposal& proposal, std::vector<api::Cause> causes) {
   throw api::Invalid(proposal.kind.group, proposal.kind.name, proposal.key.name, std::move(causes));
-}
-
-bool Loses(const Bounds& before, const api::Cluster& was, const Bounds& after, const api::Cluster& is) {
-  return !RulesFor(before.key.resource).holds_data && Place(before, was) == Verdict::kSelected &&
-         Place(after, is) == Verdict::kUnselected;
-}
-
-size_t RemovalsByRelabel(const Catalog& catalog, const api::Cluster& was, api::Cluster is) {
-  // Leaving is a deliberate request, and needs no confirmation.
-  is.annotations = was.annotations;
-  size_t removals = 0;
-  for (const EntryPtr& entry : catalog.All()) {
-    if (entry->object && Loses(entry->GetBounds(), was, entry->GetBounds(), is)) ++removals;
-  }
-  return removals;
-}
-
-size_t RemovalsByNamespaceEdit(const Catalog& catalog, const EntryPtr& ns, const Directives& edited,
-                               const std::vector<const api::Cluster*>& clusters) {
-  size_t removals = 0;
-  for (const EntryPtr& entry : catalog.BoundBy(ns)) {
-    if (!entry->object) continue;
-    const Bounds before = entry->GetBounds();
-    const Bounds after{.key = entry->key,
-                       .own = entry == ns ? edited : before.own,
-                       .ns = entry->ns == ns ? &edited : before.ns,
-                       .release = entry->release == ns ? &edited : before.release};
-    for (const api::Cluster* cluster : clusters) removals += Loses(before, *cluster, after, *cluster) ? 1 : 0;
-  }
-  return removals;
 }
 
 void CheckJobDivision(const registry::Proposal& proposal, const Directives& directives) {
@@ -69,9 +44,8 @@ void CheckJobDivision(const registry::Proposal& proposal, const Directives& dire
 void CheckStatefulSetDivision(const registry::Proposal& proposal, const Directives& directives) {
   const bool deletes = api::StringAt(proposal.after, {"spec", "persistentVolumeClaimRetentionPolicy",
                                                       "whenScaled"}) == "Delete";
-  const bool may_be_overridden = std::ranges::any_of(directives.overrides, [](const Override& each) {
-    return each.patch.find("whenScaled") != std::string::npos;
-  });
+  const bool may_be_overridden = std::ranges::any_of(
+      directives.overrides, [](const Override& each) { return each.patch.contains("whenScaled"); });
   if (!directives.preferences || !(deletes || may_be_overridden)) return;
   Refuse(proposal, {api::InvalidField(
                        AnnotationField(FindDivisible(kStatefulSets)->annotation),
@@ -79,17 +53,49 @@ void CheckStatefulSetDivision(const registry::Proposal& proposal, const Directiv
                        "persistentVolumeClaimRetentionPolicy.whenScaled: Retain, with no override of it")});
 }
 
-void RequireConfirmation(const registry::Proposal& proposal, size_t removals) {
-  const size_t confirmed = ConfirmedRemovals(api::StringMapAt(proposal.after, {"metadata", "annotations"}));
-  if (removals > std::max(kMostUnconfirmedRemovals, confirmed)) {
+// On a template it would do nothing, and the workload would go everywhere.
+void CheckTemplates(const registry::Proposal& proposal) {
+  const auto misplaced = [](const api::Json& object) {
+    std::vector<std::string> fields;
+    const auto check = [&](const api::Json* holder, std::string_view path) {
+      if (!holder) return;
+      for (const auto& annotation : api::ObjectAt(*holder, {"metadata", "annotations"})) {
+        const std::string_view key = annotation.key();
+        if (IsFederationKey(key)) fields.push_back(fmt::format("{}.{}", path, AnnotationField(key)));
+      }
+      for (const auto& label : api::ObjectAt(*holder, {"metadata", "labels"})) {
+        const std::string_view key = label.key();
+        if (IsPlacementKey(key)) fields.push_back(fmt::format("{}.metadata.labels[{}]", path, key));
+      }
+    };
+    check(api::Find(object, {"template"}), "template");
+    check(api::Find(object, {"spec", "template"}), "spec.template");
+    check(api::Find(object, {"spec", "jobTemplate"}), "spec.jobTemplate");
+    check(api::Find(object, {"spec", "jobTemplate", "spec", "template"}), "spec.jobTemplate.spec.template");
+    for (const auto& [i, claim] :
+         std::views::enumerate(api::ArrayAt(object, {"spec", "volumeClaimTemplates"})))
+      check(&claim, fmt::format("spec.volumeClaimTemplates[{}]", i));
+    return fields;
+  };
+  for (const std::string& field : misplaced(proposal.after)) {
     const std::string problem = fmt::format(
-        "this would remove {0} copies from the members; to confirm, run `kubectl annotate --overwrite {1} "
-        "{2} {3}={0}` and try again",
-        removals, proposal.kind.singular, proposal.key.name, api::kConfirmRemovals);
-    Refuse(proposal,
-           {{.reason = "FieldValueForbidden", .message = "Forbidden: " + problem, .field = "metadata"}});
+        "it has no effect on a template; move it to the {}'s own metadata.annotations", proposal.kind.name);
+    // What is stored already must stay editable: a claim template, for one, cannot change.
+    if (!proposal.before || !std::ranges::contains(misplaced(*proposal.before), field))
+      Refuse(proposal, {api::InvalidField(field, problem)});
+    proposal.warnings.push_back(fmt::format("{}: {}", field, problem));
   }
-  api::Erase(proposal.after, {"metadata", "annotations", api::kConfirmRemovals});
+}
+
+// A wave that selects no cluster is passed over, so a slip in the canary's selector would end the staging.
+void WarnOfEmptyWaves(const registry::Proposal& proposal, const Rollout& rollout, const Catalog& catalog) {
+  for (const auto& [i, wave] : std::views::enumerate(rollout.waves)) {
+    const auto matches = [&](const auto& cluster) { return wave.Matches(cluster.second.labels); };
+    if (catalog.Clusters().empty() || std::ranges::any_of(catalog.Clusters(), matches)) continue;
+    proposal.warnings.push_back(
+        fmt::format(R"(wave {} of {}, "{}", matches no cluster, so no later wave waits for it)", i + 1,
+                    proposal.key.name, wave.ToString()));
+  }
 }
 
 // The data is the source's alone, so a manifest can neither wipe it nor put a placeholder in its place.
@@ -99,7 +105,8 @@ void AdmitSource(const registry::Proposal& proposal, const std::string& source) 
   if (api::BoolAt(proposal.after, {"immutable"}))
     Refuse(proposal,
            {api::InvalidField(AnnotationField(api::kSource), "an immutable object cannot follow a source")});
-  if (source != api::StringAt(before, {"metadata", "annotations", api::kSource}) && !proposal.may("adopt")) {
+  if (source != api::StringAt(before, {"metadata", "annotations", api::kSource}) &&
+      !proposal.may("adopt", proposal.key)) {
     throw api::Forbidden(
         fmt::format("setting {} takes the verb \"adopt\" on {}, since it reads a member's object",
                     api::kSource, proposal.key.resource));
@@ -107,12 +114,12 @@ void AdmitSource(const registry::Proposal& proposal, const std::string& source) 
   CopyData(before, proposal.after);
 }
 
-}  // namespace
-
-void Admit(const registry::Proposal& proposal, const Catalog& catalog,
-           const std::function<std::vector<const api::Cluster*>()>& clusters) {
+void AdmitWrite(const registry::Proposal& proposal, const registry::Registry& registry,
+                const Catalog& catalog) {
+  KeepWithinRelease(proposal, catalog);
   const Directives directives = ReadDirectives(proposal.key, proposal.after);
   if (!directives.faults.empty()) Refuse(proposal, directives.faults);
+  CheckTemplates(proposal);
   try {
     CheckOverrides(proposal.kind, proposal.after, directives.overrides);
   } catch (const std::invalid_argument& error) {
@@ -125,21 +132,38 @@ void Admit(const registry::Proposal& proposal, const Catalog& catalog,
   if (!directives.source.empty()) AdmitSource(proposal, directives.source);
 
   const EntryPtr stored = proposal.before ? catalog.Find(proposal.key) : nullptr;
-  if (directives.adopt > (stored ? stored->directives.adopt : Adopt::kNo) && !proposal.may("adopt")) {
+  if (directives.adopt > (stored ? stored->directives.adopt : Adopt::kNo) &&
+      !proposal.may("adopt", proposal.key)) {
     throw api::Forbidden(
         fmt::format("setting {} takes the verb \"adopt\" on {}, since it takes over members' objects",
                     api::kAdopt, proposal.key.resource));
   }
-  if (!stored) return;
-  if (proposal.key.resource == api::kClusters) {
-    const api::Cluster was = api::ReadCluster(*proposal.before);
-    const api::Cluster is = api::ReadCluster(proposal.after);
-    // A new member's lane counts what is really there.
-    if (was.labels != is.labels && was.Is(api::kJoinedCondition))
-      RequireConfirmation(proposal, RemovalsByRelabel(catalog, was, is));
-  } else if (proposal.key.resource == api::kNamespaces && !PlacesAlike(stored->directives, directives)) {
-    RequireConfirmation(proposal, RemovalsByNamespaceEdit(catalog, stored, directives, clusters()));
+  if (!CheckScopedWrite(proposal, catalog)) return;
+  CheckRemovals(proposal, proposal.scope.empty() ? directives : ReadDirectives(proposal.key, proposal.after),
+                catalog);
+  WarnOfEmptyWaves(proposal, directives.rollout, catalog);
+  if (proposal.key.resource == api::kClusters && !proposal.before) {
+    // The hub that this one was restored from may have the member too.
+    if (const int64_t epoch = ReadEpoch(registry).value)
+      api::Ensure(proposal.after, {"status", "epoch"}) = epoch;
   }
 }
+
+void AdmitDelete(const api::Object& object, std::string_view scope, const Catalog& catalog) {
+  CheckScopedDelete(object, scope, catalog);
+  if (!registry::IsMemberCredential(object.key)) return;
+  for (const auto& [name, cluster] : catalog.Clusters()) {
+    if (cluster.secret_name != object.key.name) continue;
+    throw registry::Forbidden(
+        object.key,
+        fmt::format("it holds the credentials of cluster {0}; `kubefed unjoin {0}` removes both", name));
+  }
+}
+
+}  // namespace
+
+Admission::Admission(registry::Registry& registry, const Catalog& catalog)
+    : writes_(registry.Admit(std::bind_back(AdmitWrite, std::cref(registry), std::cref(catalog)))),
+      deletes_(registry.AdmitDeletions(std::bind_back(AdmitDelete, std::cref(catalog)))) {}
 
 }  // namespace kubefed::sync

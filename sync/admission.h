@@ -4,10 +4,15 @@
 
 namespace kubefed::sync {
 
-// Refuses a write with bad federation annotations, an `adopt` that the caller may not set, or a relabel or
-// Namespace edit that removes many copies unconfirmed. A confirmation is used up by the write that it allows.
-// `clusters` is called only for a Namespace.
-void Admit(const registry::Proposal& proposal, const Catalog& catalog,
-           const std::function<std::vector<const api::Cluster*>()>& clusters);
+// Checks users' writes and deletes against the federation's rules, for as long as it exists.
+class Admission {
+ public:
+  // The catalog must follow the registry.
+  Admission(registry::Registry& registry, const Catalog& catalog);
+
+ private:
+  registry::Subscription writes_;
+  registry::Subscription deletes_;
+};
 
 }  // namespace kubefed::sync

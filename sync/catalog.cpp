@@ -90,6 +90,10 @@ EntryPtr Catalog::Set(const api::Key& key, api::ObjectPtr object) {
                      : nullptr;
   if (IsCustom(key.resource))
     entry->needs = Intern({.resource = std::string(api::kDefinitions), .name = key.resource});
+  if (key.resource == api::kClusters) {
+    clusters_.erase(key.name);
+    if (entry->object) clusters_.emplace(key.name, api::ReadCluster(json));
+  }
   SetEdition(*entry, std::move(json));
   if (!key.ns.empty()) entry->ns = Intern(NamespaceKey(key.ns));
   if (entry->release) entry->release->released.erase(entry->id);
@@ -102,13 +106,14 @@ EntryPtr Catalog::Set(const api::Key& key, api::ObjectPtr object) {
 
 void Catalog::Bury(registry::Tombstone tombstone, base::Instant now) {
   const EntryPtr entry = Intern(tombstone.key);
-  entry->graves.push_back({.tombstone = std::move(tombstone), .since = now});
+  Grave& grave = entry->graves[tombstone.uid];
+  grave = {.tombstone = std::move(tombstone), .since = now};
   HoldOrDrop(entry);
 }
 
 void Catalog::Unbury(const registry::Tombstone& tombstone) {
   const EntryPtr entry = Intern(tombstone.key);
-  std::erase_if(entry->graves, [&](const Grave& grave) { return grave.tombstone.uid == tombstone.uid; });
+  entry->graves.erase(tombstone.uid);
   HoldOrDrop(entry);
 }
 
@@ -147,6 +152,18 @@ std::vector<EntryPtr> Catalog::NamedLike(const api::Key& like) const {
     found.push_back(at->second.lock());
   }
   return found;
+}
+
+Bounds Catalog::BoundsOf(const api::Key& key, const Directives& directives) const {
+  const auto of_namespace = [&](const std::string& name) -> const Directives* {
+    if (name.empty()) return nullptr;
+    const api::Key ns = NamespaceKey(name);
+    return ns == key ? &directives : DirectivesOf(Find(ns));
+  };
+  return {.key = key,
+          .own = directives,
+          .ns = of_namespace(key.ns),
+          .release = of_namespace(directives.release_namespace)};
 }
 
 std::vector<EntryPtr> Catalog::BoundBy(const EntryPtr& ns) const {

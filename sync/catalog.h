@@ -65,7 +65,10 @@ struct Entry {
   std::set<uint64_t> released;
   // What else must be in a member first: a custom resource's definition, or a binding's role.
   std::shared_ptr<Entry> needs;
-  std::vector<Grave> graves;
+  // By the deleted object's UID. A name that is used again and again can have thousands.
+  std::map<std::string, Grave> graves;
+  // A member has dropped some of its fields, so its copies are read again after a restart.
+  bool had_dropped_fields = false;
 
   // A digest of the edition, for an object that may get a History.
   std::string content;
@@ -112,6 +115,10 @@ class Catalog {
   [[nodiscard]] std::vector<EntryPtr> InNamespace(const std::string& ns) const;
   // Of that resource and namespace, with a name that begins with that one.
   [[nodiscard]] std::vector<EntryPtr> NamedLike(const api::Key& like) const;
+  // The Clusters, by name.
+  [[nodiscard]] const std::map<std::string, api::Cluster>& Clusters() const { return clusters_; }
+  // What would bound an object with these directives. It refers to the arguments.
+  [[nodiscard]] Bounds BoundsOf(const api::Key& key, const Directives& directives) const;
   // What the Namespace's selector bounds, and the Namespace itself.
   [[nodiscard]] std::vector<EntryPtr> BoundBy(const EntryPtr& ns) const;
 
@@ -122,6 +129,7 @@ class Catalog {
   uint64_t last_id_ = 0;
   std::map<api::Key, std::weak_ptr<Entry>> index_;
   std::map<uint64_t, EntryPtr> held_;
+  std::map<std::string, api::Cluster> clusters_;
 };
 
 [[nodiscard]] api::Key NamespaceKey(std::string name);

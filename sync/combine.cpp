@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/json_equal.h"
 #include "sync/kind_rules.h"
 
 namespace kubefed::sync {
@@ -326,7 +327,8 @@ Json CombineStatus(std::string_view resource, const Json& object, const Chorus& 
   };
   const auto found = kCombiners.find(resource);
   const Json status = (found == kCombiners.end() ? CombineCustom : found->second)(Tally(object, chorus, now));
-  return status.is_object() && status.get_object() != api::ObjectAt(object, {"status"}) ? status : Json();
+  return status.is_object() && !api::Equal(status.get_object(), api::ObjectAt(object, {"status"})) ? status
+                                                                                                   : Json();
 }
 
 }  // namespace kubefed::sync

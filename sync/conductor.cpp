@@ -8,6 +8,7 @@
 #include "sync/kind_rules.h"
 #include "sync/revision_keeper.h"
 #include "sync/revisions.h"
+#include "sync/unstaged_edits.h"
 
 namespace kubefed::sync {
 namespace {
@@ -37,11 +38,11 @@ Conductor::Conductor(registry::Registry& registry, base::Scheduler& scheduler, c
 }
 
 void Conductor::Load(const EntryPtr& entry) {
-  const auto has_history = [&](const Grave& grave) {
-    return archive_.Read(grave.tombstone.uid).revision != 0;
-  };
+  for (const auto& [uid, grave] : entry->graves) {
+    if (archive_.Read(uid).revision != 0) deleted_.emplace(entry->id, uid);
+  }
   History history = entry->object ? archive_.Read(entry->object->uid) : History();
-  if (!Concerns(*entry) && history.revision == 0 && std::ranges::none_of(entry->graves, has_history)) return;
+  if (!Concerns(*entry) && history.revision == 0 && !deleted_.contains(entry->id)) return;
   Score& score = scores_[entry->id] = {
       .entry = entry, .uid = entry->object ? entry->object->uid : "", .history = std::move(history)};
   queue_.Push(entry->id);
@@ -59,6 +60,10 @@ void Conductor::Edited(const EntryPtr& entry) {
   if (entry->object && !entry->NeedsOrders() && !RevisionsOf(entry->key)) return Heard(*entry);
   queue_.Push(entry->id);
   work_arrived_.Notify();
+}
+
+void Conductor::Deleted(const Entry& entry, std::string uid) {
+  if (scores_.contains(entry.id)) deleted_.emplace(entry.id, std::move(uid));
 }
 
 void Conductor::Heard(const Entry& entry) {
@@ -127,8 +132,11 @@ base::Task<> Conductor::Work(Score& score) {
 
 base::Task<> Conductor::Conduct(Score& score) {
   const Entry& entry = *score.entry;
-  co_await DropRevisionsOfOthers(registry_, catalog_, entry);
-  for (const Grave& grave : std::vector(entry.graves)) co_await archive_.Drop(grave.tombstone.uid);
+  for (auto deleted = deleted_.find(entry.id); deleted != deleted_.end(); deleted = deleted_.find(entry.id)) {
+    co_await DropRevisions(registry_, catalog_, entry.key, deleted->second);
+    co_await archive_.Drop(deleted->second);
+    deleted_.erase(deleted);
+  }
   if (entry.object && !Concerns(entry)) co_await archive_.Drop(entry.object->uid);
   if (!Concerns(entry) || entry.awaits_copies) co_return;
   // One that was once sent must not go on showing its copies' last status.
@@ -140,7 +148,9 @@ base::Task<> Conductor::Conduct(Score& score) {
   api::Json object = stored->Parse();
   const std::vector<Standing> standings = StandingsOf(entry);
   History history = score.history;
-  const std::string holdup = Advance(history, score.soak, entry, object, standings, scheduler_.Now());
+  const std::string holdup =
+      Advance(history, score.soak, entry, object, standings,
+              std::bind_front(&Conductor::EditionOf, this, std::ref(score)), scheduler_.Now());
   if (score.soak.ends) score.due = score.soak.ends;
 
   // A lane that has only just started knows nothing yet, which is not to say that its member is silent.
@@ -178,6 +188,7 @@ EditionPtr Conductor::EditionOf(Score& score, api::Revision revision) {
     if (at_hand && at_hand->revision == revision) edition = at_hand;
   }
   if (!edition) edition = archive_.ReadEdition(*entry.object, revision);
+  if (edition && edition != entry.plain.edition) edition = WithUnstagedEdits(edition, entry, score.history);
   return edition;
 }
 
@@ -198,8 +209,8 @@ std::vector<EditionPtr> Conductor::EditionsToKeep(Score& score, const History& h
 void Conductor::GiveOrders(Score& score, const api::Json& object) {
   Entry& entry = *score.entry;
   const Orders before = std::exchange(
-      entry.orders, OrdersOf(score.history, entry, object,
-                             [&](api::Revision revision) { return EditionOf(score, revision); }));
+      entry.orders,
+      OrdersOf(score.history, entry, object, std::bind_front(&Conductor::EditionOf, this, std::ref(score))));
   entry.unplanned = nullptr;
   entry.holdup = score.soak.holdup;
   for (const auto& [name, order] : entry.orders) {

@@ -18,6 +18,8 @@ class Conductor {
   void Load(const EntryPtr& entry);
   // The hub's side of the entry has changed.
   void Edited(const EntryPtr& entry);
+  // Before Edited, if the change was the deletion of the object with this UID.
+  void Deleted(const Entry& entry, std::string uid);
   // A lane has news of it. A burst of news costs one pass.
   void Heard(const Entry& entry);
   // A member has come, gone or changed in a way that bears on every object.
@@ -59,6 +61,8 @@ class Conductor {
   Archive archive_;
   Outages outages_;
   std::map<uint64_t, Score> scores_;
+  // By entry id: the UIDs of deleted objects whose records have yet to be dropped.
+  std::multimap<uint64_t, std::string> deleted_;
   WorkQueue queue_;
   bool fleet_changed_ = false;
   base::Signal work_arrived_;

@@ -3,6 +3,7 @@
 #include "federation/api/names.h"
 #include "federation/base/log.h"
 #include "federation/client/credentials.h"
+#include "federation/registry/resources.h"
 #include "sync/admission.h"
 #include "sync/conductor.h"
 #include "sync/deliveries.h"
@@ -17,6 +18,8 @@ using namespace std::chrono_literals;
 
 // The record of the kinds ever sent. Lanes go on watching them, to find the copies that they owe a delete.
 constexpr std::string_view kSentKinds = "sent-kinds";
+// The record of the UIDs of the objects that had Entry::had_dropped_fields.
+constexpr std::string_view kDroppedFields = "dropped-fields";
 
 Access AccessTo(const api::Cluster& cluster, const registry::Registry& registry) {
   const api::ObjectPtr secret =
@@ -52,17 +55,17 @@ class Controller::State {
                .on_health = [this](const std::string& cluster) { NoteHealth(cluster); },
                .on_fleet = [this] { conductor_.FleetChanged(); },
                .on_copy = [this](const Entry& entry) { conductor_.Heard(entry); },
+               .on_dropped_fields = [this](Entry& entry) { NoteDroppedFields(entry); },
                .on_problem = std::bind_front(&Warnings::Report, &warnings_)},
         undertaker_(registry, scheduler, catalog_, lanes_),
         conductor_(registry, scheduler, catalog_, lanes_),
         sources_(registry, scheduler, fleet_.connect, [this] { return ListMembers(); }),
+        admission_(registry, catalog_),
         unsaved_(scheduler) {
     Load();
     changes_ = registry.Observe([this](const registry::Change& change) { Take(change); });
-    admission_ = registry.Admit([this](const registry::Proposal& proposal) {
-      Admit(proposal, catalog_, [this] { return Clusters(); });
-    });
     running_.Spawn(SaveConditions());
+    running_.Spawn(ForgetDeletedKinds());
   }
 
   [[nodiscard]] std::vector<Member> ListMembers() const {
@@ -74,6 +77,7 @@ class Controller::State {
     return members;
   }
 
+  [[nodiscard]] const Epoch& GetEpoch() const { return epoch_; }
   [[nodiscard]] const Sources& GetSources() const { return sources_; }
   [[nodiscard]] const Lanes& GetLanes() const { return lanes_; }
   [[nodiscard]] const registry::Registry& GetRegistry() const { return registry_; }
@@ -85,7 +89,16 @@ class Controller::State {
   // Lanes start last: one that saw half the records would take the other half's copies for strays.
   void Load() {
     fleet_.kinds = api::FromJson<SentKinds>(api::ParseJson(registry_.Record(kSentKinds).value_or("{}")));
-    for (const api::ObjectPtr& object : registry_.All()) catalog_.Set(object->key, object);
+    fleet_.hub_id = registry_.Find(NamespaceKey(std::string(api::kSystemNamespace)))->uid;
+    epoch_ = ReadEpoch(registry_);
+    const std::set<std::string> dropped(std::from_range,
+                                        api::FromJson<std::vector<std::string>>(
+                                            api::ParseJson(registry_.Record(kDroppedFields).value_or("[]"))));
+    for (const api::ObjectPtr& object : registry_.All()) {
+      const EntryPtr entry = catalog_.Set(object->key, object);
+      entry->had_dropped_fields = dropped.contains(object->uid);
+      if (entry->had_dropped_fields) dropped_uids_.insert(object->uid);
+    }
     for (registry::Tombstone& tombstone : registry_.Tombstones())
       catalog_.Bury(std::move(tombstone), scheduler_.Now());
     for (const EntryPtr& entry : catalog_.All()) {
@@ -113,8 +126,12 @@ class Controller::State {
     undertaker_.Notice(entry);
     // Only its status has changed, which is nothing to the members.
     if (edition == entry->plain.edition) return;
-    if (!change.after && key.resource == api::kSecrets)
-      running_.Spawn(ForgetHookRuns(registry_, catalog_, change.before));
+    if (!change.after) {
+      conductor_.Deleted(*entry, change.before->uid);
+      entry->had_dropped_fields = false;
+      dropped_uids_.erase(change.before->uid);
+      if (registry::IsHelmRecord(key)) running_.Spawn(ForgetHookRuns(registry_, catalog_, key));
+    }
 
     if (key.resource == api::kClusters) {
       TakeCluster(*entry);
@@ -140,11 +157,19 @@ class Controller::State {
   void TakeCluster(const Entry& entry) {
     const std::string& name = entry.key.name;
     if (entry.object) {
-      const api::Cluster cluster = api::ReadCluster(entry.object->Parse());
-      Lane& lane = lanes_.try_emplace(name, fleet_, cluster).first->second;
+      const api::Cluster& cluster = catalog_.Clusters().at(name);
+      if (!lanes_.contains(name))
+        lanes_.try_emplace(name, fleet_, cluster, ReadUnconfirmedCopies(registry_, cluster.uid));
+      Lane& lane = lanes_.at(name);
+      const Epoch epoch{.value = std::max(epoch_.value, cluster.epoch),
+                        .resumed = epoch_.resumed || !cluster.paused};
+      if (std::exchange(epoch_, epoch) != epoch)
+        Save(kEpochRecord, [this] { return api::Serialize(api::ToJson(epoch_)); });
       lane.SetCluster(cluster);
       lane.SetAccess(AccessTo(cluster, registry_));
     } else {
+      const std::string record = UnconfirmedCopiesRecord(lanes_.at(name).Cluster().uid);
+      if (registry_.Record(record)) Save(record, [] { return std::nullopt; });
       lanes_.erase(name);
       conductor_.FleetChanged();
     }
@@ -155,27 +180,54 @@ class Controller::State {
     if (!entry.object || fleet_.kinds.contains(entry.key.resource) || IsHubOnly(entry.GetBounds())) return;
     fleet_.kinds[entry.key.resource] = {.api_version = entry.object->api_version,
                                         .namespaced = !entry.key.ns.empty()};
-    running_.Spawn(SaveKinds());
+    SaveKinds();
     for (auto& [name, lane] : lanes_) lane.OpenFeeds();
   }
 
-  base::Task<> SaveKinds() {
+  void SaveKinds() {
+    Save(kSentKinds, [this] { return api::Serialize(api::ToJson(fleet_.kinds)); });
+  }
+
+  // A kind stays watched while the hub has its definition, or any object, tombstone or stray of it.
+  base::Task<> ForgetDeletedKinds() {
     for (;;) {
-      try {
-        co_return co_await registry_.SetRecord(std::string(kSentKinds),
-                                               api::Serialize(api::ToJson(fleet_.kinds)));
-      } catch (const api::StatusError& error) {
-        base::LogError("cannot record the kinds that were sent: {}", error.what());
-      }
-      co_await scheduler_.Sleep(5s);
+      co_await scheduler_.Sleep(15s);
+      const auto is_gone = [this](const SentKinds::value_type& kind) {
+        const auto& [resource, sent] = kind;
+        if (registry_.FindKind(sent.api_version, resource) || !catalog_.OfResource(resource).empty())
+          return false;
+        for (auto& [name, lane] : lanes_) lane.CloseFeeds(resource);
+        return true;
+      };
+      if (std::erase_if(fleet_.kinds, is_gone) > 0) SaveKinds();
     }
   }
 
-  [[nodiscard]] std::vector<const api::Cluster*> Clusters() const {
-    std::vector<const api::Cluster*> clusters;
-    clusters.reserve(lanes_.size());
-    for (const auto& [name, lane] : lanes_) clusters.push_back(&lane.Cluster());
-    return clusters;
+  void NoteDroppedFields(Entry& entry) {
+    if (!entry.object || std::exchange(entry.had_dropped_fields, true)) return;
+    dropped_uids_.insert(entry.object->uid);
+    Save(kDroppedFields,
+         [this] { return api::Serialize(api::ToJson(std::vector(std::from_range, dropped_uids_))); });
+  }
+
+  // Stores a record, trying until that works. Calls that come while it is being stored share one more write.
+  void Save(std::string_view record, std::function<std::optional<std::string>()> value) {
+    const auto [slot, added] = unsaved_records_.insert_or_assign(std::string(record), std::move(value));
+    if (added) running_.Spawn(SaveUntilCurrent(slot->first));
+  }
+
+  base::Task<> SaveUntilCurrent(std::string record) {
+    for (std::optional<std::string> value;
+         (value = unsaved_records_.at(record)()) != registry_.Record(record);) {
+      try {
+        co_await registry_.SetRecord(record, std::move(value));
+        continue;
+      } catch (const api::StatusError& error) {
+        base::LogError("cannot store the record {}: {}", record, error.what());
+      }
+      co_await scheduler_.Sleep(5s);
+    }
+    unsaved_records_.erase(record);
   }
 
   void NoteHealth(const std::string& cluster) {
@@ -194,16 +246,20 @@ class Controller::State {
   }
 
   base::Task<> SaveConditionsOf(std::string name) {
+    if (const auto lane = lanes_.find(name); lane != lanes_.end()) {
+      const std::optional<std::string> unconfirmed = Encode(lane->second.Holdings().Unconfirmed());
+      Save(UnconfirmedCopiesRecord(lane->second.Cluster().uid), [unconfirmed] { return unconfirmed; });
+    }
     const auto update = [&](api::Json& object) {
       const auto lane = lanes_.find(name);
       if (lane == lanes_.end() || object.is_null()) return;
       const api::Cluster& cluster = lane->second.Cluster();
       const Health health = lane->second.GetHealth();
       const auto conditions = UpdateConditions(cluster.conditions, health, scheduler_.Today());
+      if (health.superseded_by > cluster.superseded_by)
+        api::Ensure(object, {"status", "supersededBy"}) = health.superseded_by;
       if (conditions == cluster.conditions) return;
       api::Ensure(object, {"status", "conditions"}) = api::ToJson(conditions);
-      if (health.joined == true && !cluster.Is(api::kJoinedCondition))
-        api::Erase(object, {"metadata", "annotations", api::kConfirmRemovals});
       const bool ready = health.readiness == Readiness::kClusterReady;
       if (health.readiness != Readiness::kConnecting && ready != cluster.Is(api::kReadyCondition)) {
         base::LogInfo("cluster {} is {}{}", name, ready ? "ready" : "not ready: ", health.message);
@@ -230,10 +286,13 @@ class Controller::State {
   Undertaker undertaker_;
   Conductor conductor_;
   Sources sources_;
+  Admission admission_;
+  Epoch epoch_;
+  std::set<std::string> dropped_uids_;
+  std::map<std::string, std::function<std::optional<std::string>()>> unsaved_records_;
   std::set<std::string> unsaved_clusters_;
   base::Signal unsaved_;
   registry::Subscription changes_;
-  registry::Subscription admission_;
   base::TaskGroup running_;
 };
 
@@ -244,6 +303,8 @@ Controller::Controller(registry::Registry& registry, base::Scheduler& scheduler,
 Controller::~Controller() = default;
 
 const Fleet& Controller::GetFleet() const { return state_->GetFleet(); }
+const Epoch& Controller::GetEpoch() const { return state_->GetEpoch(); }
+
 const Conductor& Controller::GetConductor() const { return state_->GetConductor(); }
 const Sources& Controller::GetSources() const { return state_->GetSources(); }
 const Lanes& Controller::GetLanes() const { return state_->GetLanes(); }

@@ -36,6 +36,8 @@ class Controller {
   // The reply at api::kDeliveriesPath.
   base::Task<api::DeliveryReport> Deliveries(api::StringMap query,
                                              std::function<bool(const api::Key&)> may_get) const;
+  [[nodiscard]] const Epoch& GetEpoch() const;
+
   // For what reports on the fleet.
   [[nodiscard]] const Fleet& GetFleet() const;
   [[nodiscard]] const Lanes& GetLanes() const;

@@ -21,7 +21,7 @@ Action Decide(const Situation& situation) {
   // A matching name is not ownership, and a mark with no record is no licence.
   if (wanted && situation.adopt) return kAdopt;
   if (presence != Presence::kForeign) return kReportStray;
-  return situation.shareable ? kUse : kReportConflict;
+  return situation.shareable && situation.same_digest ? kUse : kReportConflict;
 }
 
 }  // namespace kubefed::sync

@@ -13,6 +13,8 @@ enum class Presence {
   kCurrent,
   // A copy of a later revision than the hub has: the hub was restored.
   kAhead,
+  // A copy that only a restored backup's selectors and labels exclude.
+  kUnconfirmed,
   // A copy of an object with a tombstone.
   kDeleted,
   kOrphaned,
@@ -24,6 +26,7 @@ struct Situation {
   Wish wish = Wish::kUnknown;
   Presence presence = Presence::kAbsent;
   bool terminating = false;
+  // It is a copy of this very content. Or it is the member's own Namespace, and has the declared labels.
   bool same_digest = false;
   bool intact = false;
   bool adopt = false;

@@ -31,7 +31,13 @@ TEST(Decide, ChoosesTheSmallestSafeStep) {
       {"an orphaned copy loses its marks", {kUnknown, kOrphaned}, kRelease},
       {"a deletion finishes first", {.wish = kWanted, .presence = kCurrent, .terminating = true}, kWait},
       {"a name that is taken is a conflict", {kWanted, kForeign}, kReportConflict},
-      {"the member's Namespace is used", {.wish = kWanted, .presence = kForeign, .shareable = true}, kUse},
+      {"the member's Namespace is used",
+       {.wish = kWanted, .presence = kForeign, .same_digest = true, .shareable = true},
+       kUse},
+      {"unless it lacks our labels",
+       {.wish = kWanted, .presence = kForeign, .shareable = true},
+       kReportConflict},
+      {"a backup's selector deletes nothing", {kWithdrawn, kUnconfirmed}, kReportStray},
       {"a copy with no record is held", {kWanted, kUnrecorded}, kReportStray},
       {"a copy from after the backup is held", {kWithdrawn, kAhead}, kReportStray},
       {"adoption confirms it", {.wish = kWanted, .presence = kAhead, .adopt = true}, kAdopt},
@@ -40,7 +46,7 @@ TEST(Decide, ChoosesTheSmallestSafeStep) {
 }
 
 TEST(Decide, WritesToWhatIsNotOnRecordOnlyToAdoptIt) {
-  for (const Presence presence : {kForeign, kAhead, kUnrecorded}) {
+  for (const Presence presence : {kForeign, kAhead, kUnconfirmed, kUnrecorded}) {
     for (const Wish wish : {kUnknown, kWanted, kWithdrawn}) {
       for (unsigned flags = 0; flags < 32; ++flags) {
         const auto flag = [&](unsigned bit) { return (flags >> bit & 1U) != 0; };

@@ -93,6 +93,8 @@ class Survey {
       report_.clusters.push_back({.name = name,
                                   .ready = health.readiness == Readiness::kClusterReady,
                                   .paused = lane.Cluster().paused,
+                                  .connecting = health.connecting,
+                                  .superseded = lane.IsSuperseded(),
                                   .reason = health.message});
     }
   }
@@ -213,6 +215,18 @@ base::Task<api::DeliveryReport> ReportDeliveries(const registry::Registry& regis
     for (const auto& [job, ran_in] : hooks) {
       if (!cluster.copies.empty() && std::ranges::count(ran_in, cluster.name) == 0)
         report.missed_hooks[cluster.name].push_back(job);
+    }
+  }
+  // A copy's own reason leaves out why its member is not ready.
+  for (api::Delivery& delivery : report.items) {
+    for (api::CopyStatus& copy : delivery.copies) {
+      const auto cluster =
+          std::ranges::lower_bound(report.clusters, copy.cluster, {}, &api::MemberSummary::name);
+      const bool waits = copy.state != CopyState::kNotSelected && copy.state != CopyState::kPaused &&
+                         copy.state != CopyState::kSynced;
+      if (waits && cluster != report.clusters.end() && cluster->name == copy.cluster &&
+          !cluster->reason.empty() && !copy.reason.empty() && !cluster->connecting)
+        copy.reason += ": " + cluster->reason;
     }
   }
   co_return report;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "federation/api/names.h"
 #include "federation/client/call.h"
 #include "federation/client/discovery.h"
 #include "federation/client/paths.h"
@@ -35,10 +36,25 @@ base::Task<api::Json> ReadOwner(client::Transport& transport, const Ancestor& an
   co_return co_await client::GetIfPresent(transport, client::PathOf(version, key));
 }
 
-base::Task<std::optional<std::string>> FindInstance(client::Transport& transport, std::string name,
-                                                    client::Disposable disposable) {
+base::Task<client::Contents> FindInstance(client::Transport& transport, std::string name,
+                                          client::Disposable disposable) {
+  using enum client::Contents::State;
   const std::string version = co_await client::DiscoverVersionOf(transport, name);
-  if (version.empty()) co_return std::string(client::kNotListedWhole) + "no version of it is served";
+  if (version.empty()) {
+    const api::Json definition = co_await client::Get(
+        transport, client::PathOf("apiextensions.k8s.io/v1",
+                                  {.resource = std::string(api::kDefinitions), .name = name}));
+    const auto is_served = [](const api::Json& each) { return api::BoolAt(each, {"served"}); };
+    const auto is_refused = [](const api::Json& condition) {
+      return api::StringAt(condition, {"type"}) == "NamesAccepted" &&
+             api::StringAt(condition, {"status"}) == "False";
+    };
+    // Discovery lags behind a new definition. But one that will never be served can never be searched.
+    const bool coming = std::ranges::any_of(api::ArrayAt(definition, {"spec", "versions"}), is_served) &&
+                        std::ranges::none_of(api::ArrayAt(definition, {"status", "conditions"}), is_refused);
+    co_return client::Contents{coming ? kUnknown : kOccupied,
+                               "it could not be listed whole: no version of it is served"};
+  }
   std::optional<std::string> occupant;
   const auto may_go = [&](const api::Json& object) {
     const api::Key key = KeyOf(name, object);
@@ -47,14 +63,14 @@ base::Task<std::optional<std::string>> FindInstance(client::Transport& transport
   };
   const api::Key collection{.resource = name};
   co_await client::List(transport, client::PathOf(version, collection), client::kAcceptMetadataList, may_go);
-  co_return occupant;
+  co_return occupant ? client::Contents{kOccupied, *occupant} : client::Contents();
 }
 
 }  // namespace
 
-base::Task<std::optional<std::string>> WhyDefinitionMustStay(client::Transport& transport, std::string name,
-                                                             client::Disposable disposable) {
-  return client::UnlessListedWhole(FindInstance(transport, std::move(name), std::move(disposable)));
+base::Task<client::Contents> SearchDefinition(client::Transport& transport, std::string name,
+                                              client::Disposable disposable) {
+  return client::UnlessIncomplete(FindInstance(transport, std::move(name), std::move(disposable)));
 }
 
 base::Task<std::optional<std::string>> FindDependantClaim(client::Transport& transport, std::string ns,

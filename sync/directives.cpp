@@ -68,7 +68,7 @@ void CheckForCluster(std::string_view key, std::string_view value) {
 void ReadForObject(std::string_view resource, std::string_view key, std::string_view value,
                    Directives& directives) {
   if (key == api::kClusterSelector) {
-    directives.selector = selectors::ParseClusterSelector(value);
+    directives.selector = ParseSelector(value);
   } else if (key == api::kHubOnly) {
     directives.hub_only = ReadFlag(value);
   } else if (key == api::kAdopt) {
@@ -84,15 +84,15 @@ void ReadForObject(std::string_view resource, std::string_view key, std::string_
     if (!kind || kind->annotation != key)
       throw Refusal(kind ? fmt::format("this kind takes {}", kind->annotation)
                          : "this kind cannot be divided");
-    directives.preferences = selectors::ParsePreferences(value);
+    directives.preferences = selectors::ParsePreferences(api::Serialize(ParseAnnotation(value)));
   } else if (key == api::kNeedsRole) {
     directives.needs_role = ReadFlag(value);
-  } else if (key == api::kConfirmRemovals && resource == api::kNamespaces) {
+  } else if (key == api::kConfirmRemovals) {
     CheckCount(value);
   } else {
     throw Refusal(
         fmt::format("unknown annotation: there are {}, and under federation.kubernetes.io/, hub-only, adopt, "
-                    "source, overrides, rollout and KIND-preferences",
+                    "source, overrides, rollout, confirm-removals and KIND-preferences",
                     api::kClusterSelector));
   }
 }
@@ -105,8 +105,8 @@ Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
   for (const auto& annotation : api::ObjectAt(object, {"metadata", "annotations"})) {
     const std::string_view key = annotation.key();
     const std::string_view value = api::StringAt(annotation.value(), {});
-    if (key == "meta.helm.sh/release-namespace") directives.release_namespace = value;
-    if (key == "meta.helm.sh/release-name") directives.release = value;
+    if (key == kReleaseNamespaceAnnotation) directives.release_namespace = value;
+    if (key == kReleaseAnnotation) directives.release = value;
     if (!IsFederationKey(key)) continue;
     try {
       if (resource == api::kClusters) {
@@ -122,7 +122,7 @@ Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
   // As a label it would do nothing, and the object would go everywhere.
   for (const auto& label : api::ObjectAt(object, {"metadata", "labels"})) {
     const std::string_view key = label.key();
-    if (key.ends_with("/cluster-selector") ? IsFederationKey(key) : key == api::kHubOnly) {
+    if (IsPlacementKey(key)) {
       directives.faults.push_back(api::InvalidField(fmt::format("metadata.labels[{}]", key),
                                                     "it must be an annotation, not a label"));
     }
@@ -133,6 +133,15 @@ Directives ReadDirectives(const api::Key& object_key, const api::Json& object) {
 bool PlacesAlike(const Directives& a, const Directives& b) {
   return a.selector == b.selector && a.hub_only == b.hub_only && a.release_namespace == b.release_namespace &&
          a.faults.empty() == b.faults.empty();
+}
+
+api::Json DeclaredPart(api::Json object) {
+  api::Erase(object, {"status"});
+  api::Erase(object, {"metadata", "annotations", api::kLastApplied});
+  api::JsonObject metadata{{"labels", api::ObjectAt(object, {"metadata", "labels"})},
+                           {"annotations", api::ObjectAt(object, {"metadata", "annotations"})}};
+  api::Ensure(object, {"metadata"}) = std::move(metadata);
+  return object;
 }
 
 bool HasData(const api::Json& object) {
@@ -158,6 +167,10 @@ size_t ConfirmedRemovals(const api::StringMap& annotations) {
 
 bool IsFederationKey(std::string_view key) {
   return key.starts_with("federation.kubernetes.io/") || key.starts_with("federation.alpha.kubernetes.io/");
+}
+
+bool IsPlacementKey(std::string_view key) {
+  return key.ends_with("/cluster-selector") ? IsFederationKey(key) : key == api::kHubOnly;
 }
 
 std::string AnnotationField(std::string_view key) { return fmt::format("metadata.annotations[{}]", key); }

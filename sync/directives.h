@@ -9,6 +9,10 @@
 
 namespace kubefed::sync {
 
+// Helm puts these on the objects of a release, but not on its hooks.
+inline constexpr std::string_view kReleaseAnnotation = "meta.helm.sh/release-name";
+inline constexpr std::string_view kReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace";
+
 enum class Adopt { kNo, kYes, kOverwrite };
 
 // What an object's annotations ask of the federation.
@@ -36,6 +40,9 @@ struct Directives {
 
 // Whether an edit from one to the other leaves the choice of clusters alone.
 [[nodiscard]] bool PlacesAlike(const Directives& a, const Directives& b);
+// The object without its status and bookkeeping: all that can bear on its copies.
+[[nodiscard]] api::Json DeclaredPart(api::Json object);
+
 // Whether a Secret or ConfigMap has a value that is not empty.
 [[nodiscard]] bool HasData(const api::Json& object);
 [[nodiscard]] bool IsLeaving(const api::Cluster& cluster);
@@ -45,6 +52,8 @@ struct Directives {
 
 // Whether the key is under one of our two prefixes.
 [[nodiscard]] bool IsFederationKey(std::string_view key);
+// Whether it is the selector's key, under either prefix, or hub-only.
+[[nodiscard]] bool IsPlacementKey(std::string_view key);
 // The field that a Cause names for an annotation.
 [[nodiscard]] std::string AnnotationField(std::string_view key);
 

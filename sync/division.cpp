@@ -54,7 +54,7 @@ Counts Targets(const Counts& home, int64_t total, Preferences preferences,
 }
 
 // Up before down: a cluster keeps serving replicas beyond its target for as long as others lack theirs.
-Counts Transition(const History& history, const Counts& targets, int64_t total,
+Counts Transition(const History& history, const Counts& home, const Counts& targets, int64_t total,
                   std::span<const Standing> standings) {
   int64_t lacking = total;
   for (const Standing& standing : standings) {
@@ -69,22 +69,57 @@ Counts Transition(const History& history, const Counts& targets, int64_t total,
   Counts shares;
   for (const Standing& standing : standings) {
     const std::string& name = standing.cluster->name;
+    if (!targets.contains(name)) continue;
     const int64_t target = CountOf(targets, name);
     const int64_t before = CountOf(history.shares, name);
     if (standing.failed_over && !IsDraining(*standing.cluster)) {
       // Its Pods may well be running, and need not be stopped and started when it returns.
-      shares[name] = std::max(CountOf(history.home, name), std::min(before, total));
+      shares[name] = std::max(CountOf(home, name), std::min(before, total));
       continue;
     }
     const int64_t serving = standing.report ? std::min(before, standing.report->available) : before;
     // Its own replicas that are still starting stay too, or a drain would stop them just as they come up.
-    const int64_t worth_keeping = std::max(serving, std::min(before, CountOf(history.home, name)));
+    const int64_t worth_keeping = std::max(serving, std::min(before, CountOf(home, name)));
     const int64_t held = std::clamp<int64_t>(worth_keeping - target, 0, lacking);
     // Only what is known to serve stands in for what is lacking.
     if (standing.report && standing.delivered != 0) lacking -= std::clamp<int64_t>(serving - target, 0, held);
     shares[name] = target + held;
   }
   return shares;
+}
+
+// Every cluster's part of one revision, or of the mix that a staged rollout has reached.
+struct Parts {
+  Counts home;
+  Counts targets;
+  Counts second;
+
+  // Gives the cluster its part of another revision, which may be none.
+  void Take(const std::string& cluster, const Parts& other) {
+    for (const auto field : {&Parts::home, &Parts::targets, &Parts::second}) {
+      (this->*field).erase(cluster);
+      if ((other.*field).contains(cluster)) (this->*field)[cluster] = (other.*field).at(cluster);
+    }
+  }
+};
+
+Parts PartsOf(const Divisible& kind, const Demand& demand, Counts home, std::span<const Standing> standings) {
+  if (!demand.preferences) return {};
+  Parts parts{.home = std::move(home)};
+  parts.targets =
+      kind.moves ? Targets(parts.home, demand.total, *demand.preferences, standings, demand.key) : parts.home;
+  if (!kind.second_field.empty()) parts.second = SecondShares(parts.home, demand.second_total, demand.key);
+  return parts;
+}
+
+// Among the clusters that it was divided among. One that a later edit brings must not change the others'
+// shares.
+Counts EarlierHome(const Counts& home, const Demand& demand, std::span<const Standing> standings) {
+  Counts current;
+  for (const Standing& standing : standings) {
+    if (const auto found = home.find(standing.cluster->name); found != home.end()) current.insert(*found);
+  }
+  return Divide(demand.total, *demand.preferences, current, demand.key);
 }
 
 }  // namespace
@@ -98,12 +133,20 @@ bool IsPreferencesAnnotation(std::string_view key) {
   return std::ranges::count(kDivisible, key, &Divisible::annotation) > 0;
 }
 
-std::string UpdateShares(History& history, const Divisible& kind, const api::Json& object,
-                         const Preferences& preferences, std::span<const Standing> standings) {
-  const std::string key = fmt::format("{}/{}", api::StringAt(object, {"metadata", "namespace"}),
-                                      api::StringAt(object, {"metadata", "name"}));
-  const int64_t total =
-      std::clamp<int64_t>(api::IntAt(object, {"spec", kind.field}).value_or(1), 0, selectors::kMostReplicas);
+Demand ReadDemand(const Divisible& kind, const api::Json& object, std::optional<Preferences> preferences) {
+  return {.total = std::clamp<int64_t>(api::IntAt(object, {"spec", kind.field}).value_or(1), 0,
+                                       selectors::kMostReplicas),
+          .second_total = api::IntAt(object, {"spec", kind.second_field}).value_or(1),
+          .preferences = std::move(preferences),
+          .key = fmt::format("{}/{}", api::StringAt(object, {"metadata", "namespace"}),
+                             api::StringAt(object, {"metadata", "name"}))};
+}
+
+Counts HomeShares(const History& history, const Divisible& kind, const Demand& latest,
+                  std::span<const Standing> standings) {
+  if (!latest.preferences) return {};
+  // A Job's parts cannot be resized, and to move one would repeat work.
+  if (kind.resource == kJobs && !history.home.empty()) return history.home;
   Counts current;
   for (const Standing& standing : standings) {
     // When preferences are first given, what runs counts as placed.
@@ -111,24 +154,44 @@ std::string UpdateShares(History& history, const Divisible& kind, const api::Jso
                                           ? standing.report->desired
                                           : CountOf(history.home, standing.cluster->name);
   }
-  Counts targets;
-  if (kind.resource == kJobs) {
-    // A Job's parts cannot be resized, and to move one would repeat work. So they are fixed once all fit.
-    if (history.home.empty()) targets = Divide(total, preferences, current, key);
-    if (history.home.empty() && Sum(targets) == total) history.home = targets;
-    targets = history.home.empty() ? targets : history.home;
-    history.shares = history.home;
-  } else {
-    history.home = Divide(total, preferences, current, key);
-    targets = kind.moves ? Targets(history.home, total, preferences, standings, key) : history.home;
-    history.shares = kind.moves ? Transition(history, targets, total, standings) : targets;
-  }
-  if (!kind.second_field.empty())
-    history.second_shares =
-        SecondShares(history.shares, api::IntAt(object, {"spec", kind.second_field}).value_or(1), key);
+  return Divide(latest.total, *latest.preferences, current, latest.key);
+}
 
-  if (Sum(targets) < total && !standings.empty())
-    return fmt::format("the preferences leave room for {} of {}", Sum(targets), total);
+std::string UpdateShares(History& history, const Divisible& kind, const Demand& latest,
+                         std::span<const Standing> standings,
+                         const std::map<api::Revision, Demand>& earlier) {
+  Parts parts = PartsOf(kind, latest, HomeShares(history, kind, latest, standings), standings);
+  const int64_t room = Sum(parts.targets);
+  // A Job's parts are fixed only once they all fit.
+  if (kind.resource == kJobs && room < latest.total) parts = {};
+  const auto earlier_homes = std::exchange(history.earlier_homes, {});
+  const Counts last_home = std::exchange(history.home, parts.home);
+
+  // Replicas stop only while at least this many serve.
+  int64_t needed = latest.preferences ? latest.total : 0;
+  for (const auto& [revision, demand] : earlier) {
+    Parts older;
+    if (demand.preferences) {
+      const auto known = earlier_homes.find(std::to_string(revision));
+      older =
+          PartsOf(kind, demand,
+                  EarlierHome(known == earlier_homes.end() ? last_home : known->second, demand, standings),
+                  standings);
+      history.earlier_homes[std::to_string(revision)] = older.home;
+    }
+    needed = std::min(needed, demand.preferences ? demand.total : 0);
+    for (const auto& [cluster, runs] : history.runs) {
+      if (runs == revision) parts.Take(cluster, older);
+    }
+  }
+  const Counts& targets = parts.targets;
+  history.shares = kind.moves
+                       ? Transition(history, parts.home, targets, std::max(needed, Sum(targets)), standings)
+                       : targets;
+  history.second_shares = parts.second;
+
+  if (latest.preferences && room < latest.total && !standings.empty())
+    return fmt::format("the preferences leave room for {} of {}", room, latest.total);
   const auto holds_surplus = [&](const Standing& standing) {
     return !standing.cluster->paused && !standing.failed_over &&
            CountOf(history.shares, standing.cluster->name) > CountOf(targets, standing.cluster->name);
@@ -142,6 +205,8 @@ std::string UpdateShares(History& history, const Divisible& kind, const api::Jso
 
 std::optional<std::string> SharePatch(const History& history, const Divisible& kind,
                                       std::string_view cluster) {
+  // A cluster that came after a Job was divided gets no part of it.
+  if (kind.resource != kJobs && !history.shares.contains(cluster)) return "";
   const int64_t share = CountOf(history.shares, cluster);
   if (kind.second_field.empty()) return fmt::format(R"({{"spec":{{"{}":{}}}}})", kind.field, share);
   if (share == 0) return std::nullopt;

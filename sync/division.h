@@ -21,11 +21,29 @@ struct Divisible {
 [[nodiscard]] const Divisible* FindDivisible(std::string_view resource);
 [[nodiscard]] bool IsPreferencesAnnotation(std::string_view key);
 
-// Brings the history's shares up to date. Returns why they do not add up to what was asked, if they do not.
-std::string UpdateShares(History& history, const Divisible& kind, const api::Json& object,
-                         const selectors::Preferences& preferences, std::span<const Standing> standings);
+// What one revision of an object asks for.
+struct Demand {
+  int64_t total = 1;
+  int64_t second_total = 1;
+  // None: it is not divided.
+  std::optional<selectors::Preferences> preferences;
+  // Decides which cluster gets an odd replica.
+  std::string key;
+};
+[[nodiscard]] Demand ReadDemand(const Divisible& kind, const api::Json& object,
+                                std::optional<selectors::Preferences> preferences);
 
-// The patch that gives a cluster its share. None if it is to have no copy.
+// Each cluster's share of the latest revision while all are well.
+[[nodiscard]] selectors::Counts HomeShares(const History& history, const Divisible& kind,
+                                           const Demand& latest, std::span<const Standing> standings);
+
+// Brings the history's shares up to date. A cluster that still runs one of the `earlier` revisions gets its
+// share of that one. Returns why the shares do not add up to what was asked, if they do not.
+std::string UpdateShares(History& history, const Divisible& kind, const Demand& latest,
+                         std::span<const Standing> standings,
+                         const std::map<api::Revision, Demand>& earlier = {});
+
+// The patch that gives a cluster its share: empty if it has none, and none if it is to have no copy.
 [[nodiscard]] std::optional<std::string> SharePatch(const History& history, const Divisible& kind,
                                                     std::string_view cluster);
 

@@ -21,8 +21,10 @@ class Division : public testing::Test {
   }
   std::string Update(std::string_view resource, const char* spec, const std::vector<Standing>& standings,
                      const char* preferences = R"({"clusters":{"*":{"weight":1}}})") {
-    return UpdateShares(history, *FindDivisible(resource), api::ParseYaml(spec),
-                        selectors::ParsePreferences(preferences), standings);
+    const Divisible& kind = *FindDivisible(resource);
+    return UpdateShares(history, kind,
+                        ReadDemand(kind, api::ParseYaml(spec), selectors::ParsePreferences(preferences)),
+                        standings);
   }
 
   api::Cluster a{.name = "a"};
@@ -58,6 +60,23 @@ TEST_F(Division, SaysWhenTheLimitsLeaveNoRoom) {
   EXPECT_EQ(Update("deployments.apps", "spec: {replicas: 9}", {Running(a, 3, 3), Running(b, 3, 3)},
                    R"({"clusters":{"*":{"weight":1,"maxReplicas":4}}})"),
             "the preferences leave room for 8 of 9");
+}
+
+TEST_F(Division, AClusterThatWaitsKeepsItsShareOfTheRevisionThatItRunsAndStillTakesOver) {
+  const Divisible& kind = *FindDivisible("deployments.apps");
+  const auto equally = selectors::ParsePreferences(R"({"clusters":{"*":{"weight":1}}})");
+  const Demand off{.total = 0, .preferences = equally};
+  history.runs = {{"a", 2}, {"b", 1}};
+  history.earlier_homes["1"] = history.home;
+  UpdateShares(history, kind, off, std::array{Running(a, 3, 3), Running(b, 3, 3)},
+               {{1, {.total = 6, .preferences = equally}}});
+  EXPECT_EQ(history.shares, (Counts{{"a", 0}, {"b", 3}}));
+  const Standing lost{.cluster = &a, .failed_over = true};
+  UpdateShares(history, kind, off, std::array{lost, Running(b, 3, 3)},
+               {{1, {.total = 6, .preferences = equally}}});
+  EXPECT_EQ(history.shares, (Counts{{"a", 0}, {"b", 6}}));
+  UpdateShares(history, kind, off, std::array{Running(a, 0, 0), Running(b, 6, 6)}, {{1, {.total = 6}}});
+  EXPECT_EQ(SharePatch(history, kind, "b"), "") << "its revision is not divided";
 }
 
 }  // namespace

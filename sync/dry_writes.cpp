@@ -8,6 +8,7 @@
 #include "federation/registry/resources.h"
 #include "federation/registry/writer.h"
 #include "sync/field_diff.h"
+#include "sync/removal_checks.h"
 
 namespace kubefed::sync {
 namespace {
@@ -15,11 +16,6 @@ namespace {
 using api::Json;
 using api::PlanAction;
 using registry::WriteVerb;
-
-bool AsksForConfirmation(const api::Status& failure) {
-  return failure.code == 422 && std::ranges::count(failure.causes, "metadata", &api::Cause::field) > 0 &&
-         failure.message.find(api::kConfirmRemovals) != std::string::npos;
-}
 
 // The hub's next revision, as a write would give it.
 api::ObjectPtr AsStored(api::Object object, const registry::Registry& registry) {

@@ -27,6 +27,8 @@ base::Task<> Feed::Run() {
     } catch (const api::StatusError& error) {
       failure_ = error.status;
     }
+    // The list outlasted its continue token, which says nothing against the member.
+    if (failure_.code == 410 && ++failures_ < 3) continue;
     if (state_ == FeedState::kLive && scheduler_.Now() - since_ > 5s) failures_ = 0;
     bool unserved = false;
     if (failure_.code == 404) {
@@ -35,9 +37,12 @@ base::Task<> Feed::Run() {
       if (source_.api_version != tried) continue;
     }
     if (unserved && state_ != FeedState::kUnserved) sink_.StartListing(*this)->Commit();
+    ++failures_;
     Enter(unserved ? FeedState::kUnserved : FeedState::kFailing);
+    idle_ = unserved && !sink_.AwaitsKind(*this);
     const base::Duration asked = std::chrono::seconds(std::min(failure_.retry_after_seconds, 60));
-    co_await nudged_.WaitFor(asked + scheduler_.Backoff(++failures_, 200ms, 15s));
+    co_await nudged_.WaitFor(idle_ ? scheduler_.Jitter(10min)
+                                   : asked + scheduler_.Backoff(std::max(failures_, 1), 200ms, 15s));
   }
 }
 
@@ -48,7 +53,12 @@ base::Task<> Feed::ListThenWatch() {
                                   {{"labelSelector", source_.label_selector},
                                    {"fieldSelector", key.name.empty() ? "" : "metadata.name=" + key.name}}),
       .metadata_only = source_.metadata_only,
-      .on_alive = [this] { Enter(FeedState::kLive); },
+      .on_alive =
+          [this] {
+            SetInterrupted(false);
+            Enter(FeedState::kLive);
+          },
+      .on_cut = [this] { SetInterrupted(true); },
       .on_event = [this](const api::Json& object, bool deleted) { sink_.Changed(*this, object, deleted); }};
   std::unique_ptr<Listing> listing = sink_.StartListing(*this);
   const auto add = [&](const api::Json& object) {
@@ -75,10 +85,14 @@ base::Task<bool> Feed::IsUnserved() {
 }
 
 void Feed::Enter(FeedState state) {
-  if (state == state_) return;
-  state_ = state;
-  since_ = scheduler_.Now();
+  // The first few failures are each news, since some trouble counts only once it has lasted.
+  if (state == state_ && (state != FeedState::kFailing || failures_ > kLastingFailures)) return;
+  if (std::exchange(state_, state) != state) since_ = scheduler_.Now();
   sink_.StateChanged(*this);
+}
+
+void Feed::SetInterrupted(bool interrupted) {
+  if (std::exchange(interrupted_, interrupted) != interrupted) sink_.InterruptionChanged(*this);
 }
 
 }  // namespace kubefed::sync

@@ -37,6 +37,10 @@ class Feed {
     virtual std::unique_ptr<Listing> StartListing(const Feed& feed) = 0;
     virtual void Changed(const Feed& feed, const api::Json& object, bool deleted) = 0;
     virtual void StateChanged(const Feed& feed) = 0;
+    // The watch was cut and is being resumed, or has been.
+    virtual void InterruptionChanged(const Feed& /*feed*/) {}
+    // Whether anything waits for a kind that the member does not serve.
+    [[nodiscard]] virtual bool AwaitsKind(const Feed& /*feed*/) const { return true; }
   };
 
   Feed(client::Transport& transport, base::Scheduler& scheduler, Sink& sink, Source source);
@@ -46,18 +50,31 @@ class Feed {
     failures_ = 0;
     nudged_.Notify();
   }
+  // Something has begun to wait for the kind.
+  void WakeIfIdle() {
+    if (std::exchange(idle_, false)) Nudge();
+  }
 
   [[nodiscard]] const api::Key& Collection() const { return source_.collection; }
   [[nodiscard]] const std::string& ApiVersion() const { return source_.api_version; }
   [[nodiscard]] FeedState State() const { return state_; }
+  // Live, and not between a cut and its resumption, when news is late.
+  [[nodiscard]] bool IsCurrent() const { return state_ == FeedState::kLive && !interrupted_; }
+  // It has failed several times in a row, so this is more than a kind that is just coming or going.
+  [[nodiscard]] bool KeepsFailing() const {
+    return state_ == FeedState::kFailing && failures_ >= kLastingFailures;
+  }
   [[nodiscard]] base::Instant Since() const { return since_; }
   [[nodiscard]] const api::Status& Failure() const { return failure_; }
 
  private:
+  static constexpr int kLastingFailures = 4;
+
   base::Task<> Run();
   base::Task<> ListThenWatch();
   base::Task<bool> IsUnserved();
   void Enter(FeedState state);
+  void SetInterrupted(bool interrupted);
 
   client::Transport& transport_;
   base::Scheduler& scheduler_;
@@ -67,6 +84,9 @@ class Feed {
   base::Instant since_;
   api::Status failure_;
   int failures_ = 0;
+  bool interrupted_ = false;
+  // The kind is not served, and nothing waits for it.
+  bool idle_ = false;
   base::Signal nudged_;
   base::TaskGroup running_;
 };

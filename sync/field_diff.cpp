@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/json_equal.h"
 #include "federation/api/names.h"
 #include "sync/directives.h"
 #include "sync/kind_rules.h"
@@ -86,7 +87,7 @@ class Differ {
   explicit Differ(bool secret) : secret_(secret) {}
 
   void Compare(const std::string& path, const Json* before, const Json* after) {
-    if (before && after && *before == *after) return;
+    if (before && after && api::Equal(*before, *after)) return;
     const bool alike = !before || !after || before->kind() == after->kind();
     if (!alike || !(HasParts(before) || HasParts(after))) return Note(path, before, after);
     Parts parts;

@@ -35,7 +35,7 @@ Rank RankOf(const Tally& tally) {
 }
 
 bool Contains(const std::string& text, const std::string& lower_case) {
-  return lower_case.empty() || boost::to_lower_copy(text).find(lower_case) != std::string::npos;
+  return lower_case.empty() || boost::to_lower_copy(text).contains(lower_case);
 }
 
 api::Key ClusterKey(const std::string& name) {

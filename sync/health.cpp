@@ -31,12 +31,12 @@ Conditions Describe(const Health& health) {
   }
   if (health.joined == true) conditions.push_back(Condition(api::kJoinedCondition, true, "Joined"));
   if (health.joined == false) {
-    conditions.push_back(
-        Condition(api::kJoinedCondition, false, "TooManyRemovals",
-                  fmt::format("joining would remove {0} copies that the cluster still holds and that no "
-                              "longer select it; to confirm, "
-                              "join with --confirm-removals {0}, or set {1}={0} on the Cluster",
-                              health.removals_on_join, api::kConfirmRemovals)));
+    conditions.push_back(Condition(
+        api::kJoinedCondition, false, "TooManyRemovals",
+        fmt::format("joining would remove {0} copies that the cluster still holds, and whose objects "
+                    "were deleted or no longer select it; to confirm, "
+                    "join with --confirm-removals {0}, or set {1}={0} on the Cluster",
+                    health.removals_on_join, api::kConfirmRemovals)));
   }
   if (health.paused) conditions.push_back(Condition(api::kPausedCondition, true, "Paused"));
   if (health.remaining == 0) {

@@ -5,11 +5,8 @@
 
 namespace kubefed::sync {
 
-// More removals than this from one relabel, join or Namespace edit must be confirmed.
-inline constexpr size_t kMostUnconfirmedRemovals = 25;
-
 BOOST_DEFINE_ENUM_CLASS(Readiness, kConnecting, kClusterReady, kClusterNotReady, kClusterNotReachable,
-                        kCredentialsUnusable, kWatchFailing)
+                        kCredentialsUnusable, kWatchFailing, kSuperseded)
 
 // A lane's account of its member.
 struct Health {
@@ -19,6 +16,10 @@ struct Health {
   std::optional<bool> joined;
   size_t removals_on_join = 0;
   bool paused = false;
+  // As in api::MemberSummary.
+  bool connecting = false;
+  // The epoch of the hub that has taken it over, or zero.
+  int64_t superseded_by = 0;
   // For a leaving member whose copies are known: how many have yet to go, and how many will stay.
   std::optional<size_t> remaining;
   size_t kept = 0;

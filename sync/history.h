@@ -33,17 +33,24 @@ struct History {
   // The revisions that have a record of their own.
   std::vector<api::Revision> kept;
 
-  // Each cluster's share while all are well, and what it is to run now.
+  // Each cluster's share under `revision` while all are well, and what it is to run now. A cluster that runs
+  // an undivided revision has no share.
   selectors::Counts home;
   selectors::Counts shares;
   // A Job's parallelism, or an autoscaler's minimum.
   selectors::Counts second_shares;
 
   std::map<std::string, JobRun, std::less<>> jobs;
+  // By earlier revision, for those that waiting clusters still run: its `home`, and the count that later
+  // edits have raised it to.
+  std::map<std::string, selectors::Counts, std::less<>> earlier_homes;
+  selectors::Counts raised_counts;
 
   bool operator==(const History&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(History, (), (content, revision, runs, wave, kept, home, shares, second_shares, jobs))
+BOOST_DESCRIBE_STRUCT(History, (),
+                      (content, revision, runs, wave, kept, home, shares, second_shares, jobs, earlier_homes,
+                       raised_counts))
 
 // How an object stands in one cluster that it selects.
 struct Standing {
@@ -60,6 +67,8 @@ struct Standing {
   bool listing = false;
   bool reachable = false;
   ReportPtr report;  // Null while it is silent.
+  // The latest revision gives it no copy, so there is no health to wait for.
+  bool gets_no_copy = false;
 };
 
 [[nodiscard]] inline int64_t CountOf(const selectors::Counts& counts, std::string_view cluster) {

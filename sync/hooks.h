@@ -20,7 +20,7 @@ using HookRuns = std::map<std::string, std::vector<std::string>, std::less<>>;
 base::Task<> RecordHookRuns(registry::Registry& registry, const Catalog& catalog, const api::Json& job,
                             const History& history);
 
-// Call it when a Secret has been deleted: the record goes with the last of Helm's own.
-base::Task<> ForgetHookRuns(registry::Registry& registry, const Catalog& catalog, api::ObjectPtr secret);
+// Call it when one of Helm's records has been deleted: ours goes with the last of them.
+base::Task<> ForgetHookRuns(registry::Registry& registry, const Catalog& catalog, api::Key record);
 
 }  // namespace kubefed::sync

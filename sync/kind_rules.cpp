@@ -37,6 +37,20 @@ std::span<Json> Items(Json& object, api::JsonPath path) {
   return {list->get_array().data(), list->get_array().size()};
 }
 
+// The wanted items and the member's own, in the order of the member's list, so that a settled list stays
+// equal.
+api::JsonArray MergeItems(const api::JsonArray& wanted, const api::JsonArray& live,
+                          const auto& is_members_own) {
+  api::JsonArray merged;
+  for (const Json& item : live) {
+    if (Has(wanted, item) || is_members_own(item)) merged.push_back(item);
+  }
+  for (const Json& item : wanted) {
+    if (!Has(merged, item)) merged.push_back(item);
+  }
+  return merged;
+}
+
 bool Always(const Json&) { return true; }
 bool IsOwned(const Json& object) { return !ArrayAt(object, {"metadata", "ownerReferences"}).empty(); }
 bool IsBuiltInRole(const Json& object) {
@@ -87,6 +101,16 @@ void StripService(Json& object) {
   }
 }
 
+void StripUnusedServiceFields(Json& object) {
+  if (StringAt(object, {"spec", "sessionAffinity"}) != "ClientIP")
+    Erase(object, {"spec", "sessionAffinityConfig"});
+  if (StringAt(object, {"spec", "type"}) == "ExternalName") Erase(object, {"spec", "internalTrafficPolicy"});
+}
+
+void StripClaimTemplateStatus(Json& object) {
+  for (Json& claim : Items(object, {"spec", "volumeClaimTemplates"})) Erase(claim, {"status"});
+}
+
 void StripAccount(Json& object) {
   const std::string generated = std::string(Name(object)) + "-token-";
   constexpr size_t kRandomSuffix = 5;
@@ -113,17 +137,11 @@ std::string NotePullSecrets(const Json& object) {
 void RetainPullSecrets(Json& desired, const Json& live) {
   if (!api::Find(desired, {"imagePullSecrets"}) && Note(live).empty()) return;
   const std::string sent_before = "," + std::string(Note(live)) + ",";
-  const api::JsonArray& wanted = ArrayAt(desired, {"imagePullSecrets"});
-  api::JsonArray merged;
-  for (const Json& secret : ArrayAt(live, {"imagePullSecrets"})) {
-    const bool ours =
-        sent_before.find("," + std::string(StringAt(secret, {"name"})) + ",") != std::string::npos;
-    if (!ours || Has(wanted, secret)) merged.push_back(secret);
-  }
-  for (const Json& secret : wanted) {
-    if (!Has(merged, secret)) merged.push_back(secret);
-  }
-  api::Ensure(desired, {"imagePullSecrets"}) = merged;
+  api::JsonArray merged = MergeItems(
+      ArrayAt(desired, {"imagePullSecrets"}), ArrayAt(live, {"imagePullSecrets"}), [&](const Json& secret) {
+        return !sent_before.contains("," + std::string(StringAt(secret, {"name"})) + ",");
+      });
+  api::Ensure(desired, {"imagePullSecrets"}) = std::move(merged);
 }
 
 void StripClaim(Json& object) {
@@ -212,24 +230,77 @@ void StripWebhooks(Json& object) {
   for (Json& webhook : Items(object, {"webhooks"}))
     StripPlaceholderBundle(webhook, {"clientConfig", "caBundle"});
 }
+// Whether AKS or GKE Autopilot adds this term to every webhook's namespaceSelector, to keep webhooks out of
+// the namespaces that the provider runs.
+bool IsProviderTerm(const Json& term) {
+  const std::string_view key = StringAt(term, {"key"});
+  const api::JsonArray& values = ArrayAt(term, {"values"});
+  if (StringAt(term, {"operator"}) != "NotIn")
+    return key == "control-plane" && StringAt(term, {"operator"}) == "DoesNotExist";
+  if (key == "control-plane") return values == api::JsonArray{"true"};
+  if (key == "kubernetes.azure.com/managedby") return values == api::JsonArray{"aks"};
+  return key == api::kNameLabel && std::ranges::all_of(values, [](const Json& value) {
+           const std::string_view ns = StringAt(value, {});
+           return ns == "kube-system" || ns == "kube-node-lease" || ns.starts_with("gke-") ||
+                  ns.starts_with("gmp-");
+         });
+}
+
+std::string TermDigest(const Json& webhook, const Json& term) {
+  return base::EncodeHex(
+      base::Sha256(std::string(StringAt(webhook, {"name"})) + api::Serialize(term)).substr(0, 4));
+}
+
+// Those that the user declared, and so may also take out again.
+std::string NoteProviderTerms(const Json& object) {
+  std::string digests;
+  for (const Json& webhook : ArrayAt(object, {"webhooks"})) {
+    for (const Json& term : ArrayAt(webhook, {"namespaceSelector", "matchExpressions"})) {
+      if (IsProviderTerm(term)) digests.append(digests.empty() ? "" : ",").append(TermDigest(webhook, term));
+    }
+  }
+  return digests;
+}
+
+// A selector is atomic, so the provider's terms survive only if we send them too.
+void RetainProviderTerms(Json& desired, const Json& live) {
+  const api::JsonPath terms = {"namespaceSelector", "matchExpressions"};
+  for (Json& webhook : Items(desired, {"webhooks"})) {
+    const api::JsonArray& held = ArrayAt(live, {"webhooks"});
+    const auto* same = std::ranges::find(held, StringAt(webhook, {"name"}),
+                                         [](const Json& each) { return StringAt(each, {"name"}); });
+    if (same == held.end() || !api::Find(webhook, {"namespaceSelector"})) continue;
+    const api::JsonArray merged =
+        MergeItems(ArrayAt(webhook, terms), ArrayAt(*same, terms), [&](const Json& term) {
+          return IsProviderTerm(term) && !Note(live).contains(TermDigest(webhook, term));
+        });
+    if (!merged.empty()) api::Ensure(webhook, terms) = merged;
+  }
+}
+
 void StripDefinition(Json& object) {
   StripPlaceholderBundle(object, {"spec", "conversion", "webhook", "clientConfig", "caBundle"});
 }
 void StripApiService(Json& object) { StripPlaceholderBundle(object, {"spec", "caBundle"}); }
 
 constexpr auto kRules = std::to_array<KindRules>({
-    {.resource = api::kSecrets, .is_local = IsLocalSecret, .strip = StripSecret},
-    {.resource = "configmaps", .is_local = IsLocalConfigMap},
+    {.resource = api::kSecrets, .is_local = IsLocalSecret, .strip = StripSecret, .keeps_all_fields = true},
+    {.resource = "configmaps", .is_local = IsLocalConfigMap, .keeps_all_fields = true},
     {.resource = api::kNamespaces,
      .is_local = IsSystemNamespace,
      .strip = StripNamespace,
-     .contains_others = true},
-    {.resource = "services", .is_local = IsApiServerService, .strip = StripService},
+     .contains_others = true,
+     .keeps_all_fields = true},
+    {.resource = "services",
+     .is_local = IsApiServerService,
+     .strip = StripService,
+     .strip_normalized = StripUnusedServiceFields},
     {.resource = "serviceaccounts",
      .is_local = IsDefaultAccount,
      .strip = StripAccount,
      .note = NotePullSecrets,
-     .retain = RetainPullSecrets},
+     .retain = RetainPullSecrets,
+     .keeps_all_fields = true},
     {.resource = "persistentvolumeclaims", .is_local = IsOwned, .strip = StripClaim, .holds_data = true},
     {.resource = "persistentvolumes", .strip = StripVolume, .holds_data = true},
     {.resource = "pods",
@@ -237,10 +308,11 @@ constexpr auto kRules = std::to_array<KindRules>({
      .strip = StripPod,
      .note = NotePodSpec,
      .retain = RetainPodSpec},
-    {.resource = "endpoints", .is_local = AreGeneratedEndpoints},
+    {.resource = "endpoints", .is_local = AreGeneratedEndpoints, .keeps_all_fields = true},
     {.resource = "endpointslices.discovery.k8s.io", .is_local = AreGeneratedEndpoints},
     {.resource = "deployments.apps", .strip = StripWorkload},
     {.resource = "daemonsets.apps", .strip = StripWorkload},
+    {.resource = kStatefulSets, .strip_normalized = StripClaimTemplateStatus},
     {.resource = "replicasets.apps", .is_local = IsOwned},
     {.resource = "controllerrevisions.apps", .is_local = IsOwned},
     {.resource = kJobs, .strip = StripJob},
@@ -255,8 +327,14 @@ constexpr auto kRules = std::to_array<KindRules>({
     {.resource = "clusterrolebindings.rbac.authorization.k8s.io",
      .is_local = IsBuiltInRole,
      .whole = "subjects"},
-    {.resource = "mutatingwebhookconfigurations.admissionregistration.k8s.io", .strip = StripWebhooks},
-    {.resource = "validatingwebhookconfigurations.admissionregistration.k8s.io", .strip = StripWebhooks},
+    {.resource = "mutatingwebhookconfigurations.admissionregistration.k8s.io",
+     .strip = StripWebhooks,
+     .note = NoteProviderTerms,
+     .retain = RetainProviderTerms},
+    {.resource = "validatingwebhookconfigurations.admissionregistration.k8s.io",
+     .strip = StripWebhooks,
+     .note = NoteProviderTerms,
+     .retain = RetainProviderTerms},
     {.resource = api::kDefinitions, .strip = StripDefinition, .contains_others = true},
     {.resource = "apiservices.apiregistration.k8s.io", .strip = StripApiService},
 

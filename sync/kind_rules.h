@@ -17,12 +17,16 @@ struct KindRules {
   std::string (*note)(const api::Json& object) = nullptr;
   // Brings the member's part of a field that cannot be shared from `live` into what we send.
   void (*retain)(api::Json& desired, const api::Json& live) = nullptr;
+  // Takes out what the member may leave out of its object without changing the meaning.
+  void (*strip_normalized)(api::Json& object) = nullptr;
   // A top-level field in which whatever the member adds is drift, since an addition grants access.
   std::string_view whole;
   // Deleting it loses data, so a change of placement keeps it.
   bool holds_data = false;
   // Deleting it deletes other objects.
   bool contains_others = false;
+  // No feature gate covers any of its fields, so the reply to an apply need not bring the whole object back.
+  bool keeps_all_fields = false;
 };
 
 inline constexpr std::string_view kSentAnnotation = "federation.kubernetes.io/sent";

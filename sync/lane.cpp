@@ -7,12 +7,16 @@
 #include "federation/base/log.h"
 #include "federation/client/call.h"
 #include "sync/kind_rules.h"
+#include "sync/removal_checks.h"
 
 namespace kubefed::sync {
 namespace {
 
 using namespace std::chrono_literals;
 using api::CopyState;
+
+// Retries of one copy, before the later ones come out of its member's budget.
+constexpr int kFreeRetries = 4;
 
 bool LacksNamespace(const api::Status& failure) {
   return (failure.code == 404 && failure.kind == api::kNamespaces) ||
@@ -27,30 +31,45 @@ bool MayDiffer(const Entry& entry, const api::Cluster& was, const api::Cluster& 
 
 }  // namespace
 
-Lane::Lane(Fleet& fleet, api::Cluster cluster)
+Lane::Lane(Fleet& fleet, api::Cluster cluster, UnconfirmedCopies unconfirmed)
     : fleet_(fleet),
       cluster_(std::move(cluster)),
       ledger_(fleet.federation, fleet.catalog, fleet.renderer, cluster_),
       work_arrived_(fleet.scheduler),
       listed_(fleet.scheduler),
       joined_(cluster_.Is(api::kJoinedCondition)) {
+  ledger_.SetUnconfirmed(std::move(unconfirmed));
   loops_.Spawn(Dispatch());
   loops_.Spawn(Sweep());
 }
 
 void Lane::SetCluster(api::Cluster cluster) {
   const api::Cluster before = std::exchange(cluster_, std::move(cluster));
-  const bool leaving_changed = IsLeaving(before) != IsLeaving(cluster_);
-  if (leaving_changed || before.labels != cluster_.labels) {
+  // `kubefed join` takes the condition away before it repairs a member's access.
+  if (before.Is(api::kJoinedCondition) && !cluster_.Is(api::kJoinedCondition)) {
+    joined_ = false;
+    removals_on_join_.reset();
+  }
+  const size_t confirmed = ConfirmedRemovals(cluster_.annotations);
+  const UnconfirmedCopies& unconfirmed = ledger_.Unconfirmed();
+  const bool confirms = confirmed != ConfirmedRemovals(before.annotations) && !unconfirmed.uids.empty() &&
+                        confirmed >= unconfirmed.uids.size();
+  if (confirms) ledger_.SetUnconfirmed({});
+  const bool leaving_changed =
+      IsLeaving(before) != IsLeaving(cluster_) || (IsLeaving(cluster_) && before.paused != cluster_.paused);
+  const bool affects_all = confirms || leaving_changed;
+  if (affects_all || before.labels != cluster_.labels) {
     // News of a workload makes the Conductor read every lane, so spare it those that are not affected.
     for (const EntryPtr& entry : fleet_.catalog.All()) {
-      if (!leaving_changed && !MayDiffer(*entry, before, cluster_)) continue;
+      if (!affects_all && !MayDiffer(*entry, before, cluster_)) continue;
       Touch(entry);
       fleet_.on_copy(*entry);
     }
   }
   if (before.annotations != cluster_.annotations || before.paused != cluster_.paused) fleet_.on_fleet();
-  CountRemovalsOnJoin();
+  if (watches_ && (before.epoch != cluster_.epoch || before.paused != cluster_.paused))
+    watches_->fence.OnClusterChanged();
+  ReviewListing();
   work_arrived_.Notify();
   fleet_.on_health(cluster_.name);
 }
@@ -71,36 +90,45 @@ void Lane::Consider(const EntryPtr& entry) {
 void Lane::Schedule(const EntryPtr& entry) {
   const bool wanted = ledger_.WishFor(*entry) == Wish::kWanted;
   if (!wanted && !ledger_.Find(entry->id)) return;
-  if (queue_.IsTaken(entry->id)) return queue_.Push(entry->id);
+  if (queue_.IsTaken(*entry)) return queue_.Push(*entry);
   const Feed* feed = FeedOf(entry->key);
   if (!feed || feed->State() != FeedState::kLive) {
     if (!feed || feed->State() != FeedState::kUnserved) return;
-    queue_.Remove(entry->id);
-    ledger_.Close(entry->id);
-    if (const auto obstacle = Obstacle(*entry); wanted && obstacle)
-      fleet_.on_problem(*entry, cluster_.name, *obstacle);
+    Close(*entry);
+    if (!wanted) return;
+    link_->Feeds().at(feed->Collection()).WakeIfIdle();
+    if (const auto obstacle = Obstacle(*entry)) fleet_.on_problem(*entry, cluster_.name, *obstacle);
     return;
   }
-
   Copy& copy = ledger_.Open(entry);
+  if (wanted && ledger_.NoteWanted(copy)) fleet_.on_health(cluster_.name);
   const Action action = ledger_.Next(copy);
   parked_.erase({std::exchange(copy.parked_on, 0), entry->id});
   if (const Entry* awaited = ledger_.Awaited(*entry, action)) {
-    queue_.Remove(entry->id);
+    queue_.Remove(*entry);
     copy.parked_on = awaited->id;
     parked_.emplace(awaited->id, entry->id);
   } else if (copy.unsure || copy.audit || (action != Action::kNone && action != Action::kUse)) {
     if (copy.queued == base::Instant()) copy.queued = fleet_.scheduler.Now();
-    queue_.Push(entry->id, RulesFor(entry->key.resource).contains_others && !Removes(action));
+    queue_.Push(*entry, RulesFor(entry->key.resource).contains_others && !Removes(action));
     work_arrived_.Notify();
+  } else if (!wanted && !(copy.observed && copy.observed->mark)) {
+    Close(*entry);
   } else {
-    queue_.Remove(entry->id);
+    queue_.Remove(*entry);
     copy.problem.reset();
     copy.queued = {};
-    if (!wanted && !(copy.observed && copy.observed->mark)) ledger_.Close(entry->id);
   }
   fleet_.on_copy(*entry);
   if (IsLeaving(cluster_)) fleet_.on_health(cluster_.name);
+}
+
+// The member has nothing of ours under that name, and is to get nothing.
+void Lane::Close(const Entry& entry) {
+  queue_.Remove(entry);
+  if (watches_->taken_names.Remove(entry.key)) work_arrived_.Notify();
+  if (ledger_.NoteAbsent(entry)) fleet_.on_health(cluster_.name);
+  ledger_.Close(entry.id);
 }
 
 void Lane::Unpark(const Entry& awaited) {
@@ -113,38 +141,48 @@ void Lane::Unpark(const Entry& awaited) {
   }
 }
 
-void Lane::CountRemovalsOnJoin() {
-  if (joined_ || GetReadiness().first != Readiness::kClusterReady) return;
-  removals_on_join_ = std::ranges::count_if(ledger_.Copies(), [&](const auto& item) {
-    return ledger_.Next(item.second) == Action::kWithdraw &&
-           !RulesFor(item.second.entry->key.resource).holds_data;
-  });
-  joined_ = IsLeaving(cluster_) ||
-            *removals_on_join_ <= std::max(kMostUnconfirmedRemovals, ConfirmedRemovals(cluster_.annotations));
-  work_arrived_.Notify();
+// Does what had to wait until it is known what the member holds.
+void Lane::ReviewListing() {
+  if (!watches_) return;
+  connected_ = connected_ || std::ranges::none_of(link_->Feeds(), [](const auto& item) {
+                 return item.second.State() == FeedState::kStarting;
+               });
+  if (!joined_ && GetReadiness().first == Readiness::kClusterReady && IsListed(false)) {
+    removals_on_join_ = std::ranges::count_if(ledger_.Copies(), [&](const auto& item) {
+      const Action action = ledger_.Next(item.second);
+      return action == Action::kDelete ||
+             (action == Action::kWithdraw && !RulesFor(item.second.entry->key.resource).holds_data);
+    });
+    joined_ = IsLeaving(cluster_) || *removals_on_join_ <= std::max(kMostUnconfirmedRemovals,
+                                                                    ConfirmedRemovals(cluster_.annotations));
+    work_arrived_.Notify();
+  }
+  // Until this hub may write, the one that it was restored from may still add copies.
+  if (ledger_.Unconfirmed().unlisted && MayWrite() && IsListed(true)) ledger_.ListUnconfirmed();
 }
 
-bool Lane::HasRoom() const {
-  return joined_ && !cluster_.paused && queue_.Taken() < window_.Size(fleet_.busy.use_count() - 1);
+bool Lane::MayWrite() const {
+  return joined_ && !cluster_.paused && watches_ && !IsSuperseded() &&
+         watches_->fence.GetState() == Fence::State::kOpen;
 }
 
 base::Task<> Lane::Dispatch() {
   for (;;) {
     const base::Instant now = fleet_.scheduler.Now();
-    while (HasRoom() && now >= quiet_until_) {
-      const std::optional<uint64_t> id = queue_.Take(now);
+    while (MayWrite()) {
+      const std::optional<uint64_t> id = queue_.Take(now, fleet_.busy.InUse());
       if (!id) break;
       Copy& copy = *ledger_.Find(*id);
       if (const Feed* feed = LiveFeedOf(copy.entry->key)) {
         visits_.Spawn(Work(copy, feed->ApiVersion()));
       } else {
-        // It is considered again when its feed returns.
-        queue_.Finish(*id);
+        // It is queued again when the watch for its kind reconnects.
+        queue_.Finish(*copy.entry);
       }
     }
-    busy_ = queue_.Taken() > 0 ? fleet_.busy : nullptr;
-    const std::optional<base::Instant> due = now < quiet_until_ ? quiet_until_ : queue_.NextDue();
-    if (due && HasRoom()) {
+    if ((queue_.Taken() > 0) != (busy_ != nullptr)) busy_ = busy_ ? nullptr : fleet_.busy.Take();
+    if (watches_) watches_->taken_names.CloseUnused();
+    if (const auto due = MayWrite() ? queue_.NextDue(now, fleet_.busy.InUse()) : std::nullopt) {
       co_await work_arrived_.WaitFor(std::chrono::ceil<base::Duration>(*due - now));
     } else {
       co_await work_arrived_.Wait();
@@ -153,14 +191,17 @@ base::Task<> Lane::Dispatch() {
 }
 
 base::Task<> Lane::Work(Copy& copy, std::string served_version) {
-  const Visit::Context context{fleet_.federation, cluster_,           fleet_.catalog,   fleet_.renderer,
-                               ledger_,           link_->Transport(), fleet_.scheduler, true};
+  const Visit::Context context{
+      fleet_.federation, cluster_,           fleet_.catalog,   fleet_.renderer,
+      ledger_,           link_->Transport(), fleet_.scheduler, &watches_->autoscalers};
   const base::Instant start = fleet_.scheduler.Now();
   Visit visit(context, copy, std::move(served_version));
   Outcome outcome;
   try {
     outcome = co_await visit.Run();
-    server_errors_ = 0;
+    if (copy.failures >= kFreeRetries && !outcome.problem &&
+        (visit.Wrote() || outcome.then == Outcome::Then::kRest))
+      queue_.RetrySucceeded();
     if (visit.Wrote() && visit.MustStay())
       base::LogWarning("{}: left {}/{} to the member: {}", cluster_.name, copy.entry->key.resource,
                        copy.entry->key.name, *visit.MustStay());
@@ -168,14 +209,21 @@ base::Task<> Lane::Work(Copy& copy, std::string served_version) {
     const base::Instant queued = std::exchange(copy.queued, {});
     if (visit.Wrote())
       fleet_.delivery_times.Observe(fleet_.scheduler.Now() - (queued == base::Instant() ? start : queued));
-    if (visit.Wrote()) window_.Answered(std::chrono::ceil<base::Duration>(fleet_.scheduler.Now() - start));
+    if (visit.Wrote())
+      queue_.Answered(*copy.entry, std::chrono::ceil<base::Duration>(fleet_.scheduler.Now() - start));
   } catch (const api::StatusError& error) {
     api::Status failure = error.status;
-    failure.message = visit.Redacted(std::move(failure.message));
+    failure.message = visit.Redacted(failure);
     outcome = Refused(copy, failure);
   } catch (const std::invalid_argument& error) {
     // Only an edit of the object or of the cluster's labels can mend an override.
     outcome = {.problem = Problem{CopyState::kFailed, error.what()}};
+  } catch (const std::exception& error) {
+    // Its place in the queue must be given back whatever went wrong.
+    base::LogError("{}: cannot sync {}/{}: {}", cluster_.name, copy.entry->key.resource, copy.entry->key.name,
+                   error.what());
+    outcome = {.then = Outcome::Then::kPoll,
+               .problem = Problem{CopyState::kFailed, "the hub failed; its log says why"}};
   }
   Settle(copy, std::move(outcome));
 }
@@ -190,13 +238,13 @@ Outcome Lane::Refused(Copy& copy, const api::Status& failure) {
   if (failure.code == 409)
     return retry(copy.failures < 8 ? CopyState::kPending : CopyState::kFailed, failure.message, 5ms, 10s);
   if (client::IsOutage(failure) || failure.code >= 500) {
-    window_.Overloaded();
+    queue_.Failed(*copy.entry, scheduler.Now());
     const base::Duration asked = std::chrono::seconds(std::min(failure.retry_after_seconds, 60));
-    // One broken webhook must not slow the other kinds, so only a run of errors quiets the whole lane.
-    const base::Duration pause = ++server_errors_ > 16 ? scheduler.Jitter(200ms) : 0ms;
-    quiet_until_ =
-        std::max(quiet_until_, scheduler.Now() + (failure.code == 429 ? std::max(asked, pause) : pause));
-    if (failure.code != 429) link_->ProbeSoon();
+    if (failure.code == 429) {
+      queue_.HoldAllUntil(scheduler.Now() + asked);
+    } else {
+      link_->ProbeSoon();
+    }
     return retry(client::IsOutage(failure) ? CopyState::kPending : CopyState::kFailed, failure.message,
                  200ms + asked, 30s + asked);
   }
@@ -217,12 +265,19 @@ Outcome Lane::Refused(Copy& copy, const api::Status& failure) {
 
 void Lane::Settle(Copy& copy, Outcome outcome) {
   const EntryPtr entry = copy.entry;
-  const bool changed_meanwhile = queue_.Finish(entry->id);
+  const bool changed_meanwhile = queue_.Finish(*entry);
   copy.applying = false;
   work_arrived_.Notify();
   if (cluster_.paused || IsLeaving(cluster_)) fleet_.on_health(cluster_.name);
   fleet_.on_copy(*entry);
-  if (copy.autoscaled) WatchAutoscalers(entry->key);
+  if (copy.lacks_fields) fleet_.on_dropped_fields(*entry);
+  if (outcome.was_costly && copy.failures >= kFreeRetries) queue_.ChargeRetries(10);
+  bool is_watched = false;
+  if (outcome.name_is_taken) {
+    is_watched = watches_->taken_names.Add(entry->key, *FeedOf(entry->key));
+  } else {
+    watches_->taken_names.Remove(entry->key);
+  }
   if (outcome.doubted && LiveFeedOf(outcome.doubted->key)) {
     ledger_.Open(outcome.doubted).unsure = true;
     Consider(outcome.doubted);
@@ -238,11 +293,20 @@ void Lane::Settle(Copy& copy, Outcome outcome) {
   // A write that failed may still have happened, and what is polled for sends no event.
   copy.unsure = copy.unsure || outcome.problem || copy.observed;
   copy.failures = std::min(copy.failures + 1, 100);
-  if (outcome.then == Outcome::Then::kPoll)
+  if (outcome.then == Outcome::Then::kPoll) {
+    base::Scheduler& scheduler = fleet_.scheduler;
+    const base::Duration longest = copy.lacks_fields ? 2min : 10s;
     outcome.at =
-        fleet_.scheduler.Now() + fleet_.scheduler.Backoff(copy.failures, outcome.problem ? 100ms : 5s, 10s);
+        scheduler.Now() + (is_watched && !changed_meanwhile
+                               ? scheduler.Jitter(10min)
+                               : scheduler.Backoff(copy.failures, outcome.problem ? 100ms : 5s, longest));
+  }
   if (changed_meanwhile && copy.failures <= 2) return Consider(entry);
-  queue_.Delay(entry->id, outcome.at);
+  if (copy.failures >= kFreeRetries) {
+    queue_.DelayWithinBudget(*entry, outcome.at);
+  } else {
+    queue_.Delay(*entry, outcome.at);
+  }
   Unpark(*entry);
 }
 

@@ -4,12 +4,14 @@
 #include <variant>
 
 #include "federation/base/metrics.h"
+#include "federation/base/slots.h"
+#include "sync/fence.h"
 #include "sync/health.h"
 #include "sync/history.h"
 #include "sync/link.h"
+#include "sync/member_queue.h"
+#include "sync/taken_names.h"
 #include "sync/visit.h"
-#include "sync/window.h"
-#include "sync/work_queue.h"
 
 namespace kubefed::sync {
 
@@ -29,13 +31,16 @@ struct Fleet {
   client::Connector connect;
   SentKinds kinds;
   size_t lanes = 0;
-  // One token for all of them, which each lane holds while it has a visit under way.
-  std::shared_ptr<int> busy = std::make_shared<int>();
+  // The UID of the hub's federation-system, which names its Lease.
+  std::string hub_id;
+  // Each lane holds one while it has a visit under way.
+  base::Slots busy;
   base::Histogram delivery_times;
   std::function<void(const std::string& cluster)> on_health;
   // Something bears on every copy in a member, or on one.
   std::function<void()> on_fleet;
   std::function<void(const Entry& entry)> on_copy;
+  std::function<void(Entry& entry)> on_dropped_fields;
   std::function<void(const Entry& entry, const std::string& cluster, const Problem& problem)> on_problem;
 };
 
@@ -45,12 +50,14 @@ using Access = std::variant<client::Endpoint, std::string>;
 // Owns one member: its link, what it holds, its queue and its back-off. Lanes never wait for each other.
 class Lane final : Feed::Sink {
  public:
-  Lane(Fleet& fleet, api::Cluster cluster);
+  Lane(Fleet& fleet, api::Cluster cluster, UnconfirmedCopies unconfirmed);
 
   void SetCluster(api::Cluster cluster);
   void SetAccess(Access access);
   // The fleet has a new kind.
   void OpenFeeds();
+  // No lane has anything of this kind left.
+  void CloseFeeds(std::string_view resource);
   // The hub's side of the entry has changed.
   void Touch(const EntryPtr& entry);
 
@@ -58,8 +65,10 @@ class Lane final : Feed::Sink {
   // Null without usable credentials.
   [[nodiscard]] const client::Endpoint* Target() const { return link_ ? &link_->Target() : nullptr; }
   [[nodiscard]] bool IsUp() const { return link_ && link_->State() == LinkState::kUp; }
+  // Another hub has taken the member over.
+  [[nodiscard]] bool IsSuperseded() const { return SupersededBy() > cluster_.epoch; }
   [[nodiscard]] const Ledger& Holdings() const { return ledger_; }
-  [[nodiscard]] const WorkQueue& Queue() const { return queue_; }
+  [[nodiscard]] const MemberQueue& Queue() const { return queue_; }
 
   // lane_status.cpp
   [[nodiscard]] Health GetHealth() const;
@@ -79,19 +88,27 @@ class Lane final : Feed::Sink {
 
  private:
   class CopyListing;
-  class AutoscalerSink;
+
+  // The watches beside those on our copies. They last while the link is up.
+  struct Watches {
+    explicit Watches(Lane& lane);
+    Fence fence;
+    AutoscalerCache autoscalers;
+    TakenNames taken_names;
+  };
 
   // lane_feeds.cpp
   void LinkChanged();
   void CancelVisits();
-  void WatchAutoscalers(const api::Key& target);
-  // An empty namespace stands for all.
-  void RecheckAutoscaled(const std::string& ns);
+  void FenceChanged();
+  void AutoscalerReleased(const ScaleTarget* target);
+  void TakenNameChanged(const api::Key& key, std::string_view version);
   std::unique_ptr<Feed::Listing> StartListing(const Feed& feed) override;
   void Changed(const Feed& feed, const api::Json& object, bool deleted) override;
   void StateChanged(const Feed& feed) override;
+  void InterruptionChanged(const Feed& feed) override;
+  [[nodiscard]] bool AwaitsKind(const Feed& feed) const override;
   void ConsiderAll(const Feed& feed);
-  [[nodiscard]] api::Key CollectionOf(const api::Key& key) const;
   [[nodiscard]] const Feed* FeedOf(const api::Key& key) const;
   [[nodiscard]] const Feed* LiveFeedOf(const api::Key& key) const;
 
@@ -99,8 +116,9 @@ class Lane final : Feed::Sink {
   void Consider(const EntryPtr& entry);
   void Schedule(const EntryPtr& entry);
   void Unpark(const Entry& awaited);
-  void CountRemovalsOnJoin();
-  [[nodiscard]] bool HasRoom() const;
+  void Close(const Entry& entry);
+  void ReviewListing();
+  [[nodiscard]] bool MayWrite() const;
   base::Task<> Dispatch();
   base::Task<> Work(Copy& copy, std::string served_version);
   [[nodiscard]] Outcome Refused(Copy& copy, const api::Status& failure);
@@ -109,6 +127,10 @@ class Lane final : Feed::Sink {
 
   // lane_status.cpp
   [[nodiscard]] std::pair<Readiness, std::string> GetReadiness() const;
+  [[nodiscard]] int64_t SupersededBy() const;
+  // Whether every kind has been listed, or is not served. With `strictly` false, one that keeps failing
+  // counts too.
+  [[nodiscard]] bool IsListed(bool strictly) const;
   [[nodiscard]] Problem AbsenceOf(const Entry& entry, bool explain) const;
   [[nodiscard]] Problem DeliveryOf(const Entry& entry, const Copy* copy, Action action) const;
   [[nodiscard]] Action NextFor(const Entry& entry, const Copy* copy) const;
@@ -117,13 +139,9 @@ class Lane final : Feed::Sink {
   Fleet& fleet_;
   api::Cluster cluster_;
   Ledger ledger_;
-  WorkQueue queue_;
-  Window window_;
-  std::shared_ptr<int> busy_;
+  MemberQueue queue_;
+  base::Slots::Slot busy_;
   base::Signal work_arrived_;
-  // The member asked to be left alone until then.
-  base::Instant quiet_until_;
-  int server_errors_ = 0;
   // The id of what is awaited, and that of an entry which waits for it.
   std::set<std::pair<uint64_t, uint64_t>> parked_;
   // Copies that only metadata vouches for, which the sweep has yet to read.
@@ -133,10 +151,16 @@ class Lane final : Feed::Sink {
   bool joined_ = false;
   std::optional<size_t> removals_on_join_;
 
+  // Every kind has been listed or has failed since the link came up, so a new kind no longer makes it
+  // unready.
+  bool connected_ = false;
+  // The highest epoch that any link has shown, until the Cluster's status has it.
+  int64_t highest_epoch_seen_ = 0;
+  bool was_superseded_ = false;
   std::string access_failure_;
   std::vector<std::string> watched_namespaces_;
-  std::unique_ptr<Feed::Sink> autoscaler_sink_;
   std::unique_ptr<Link> link_;
+  std::unique_ptr<Watches> watches_;
   base::TaskGroup visits_;
   base::TaskGroup loops_;
 };

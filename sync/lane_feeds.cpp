@@ -23,8 +23,13 @@ class Lane::CopyListing final : public Feed::Listing {
          lane_.fleet_.catalog.OfResource(feed_.Collection().resource, feed_.Collection().ns)) {
       Copy* known = lane_.ledger_.Find(entry->id);
       if (const auto found = listed_.find(entry->id); found != listed_.end()) {
-        if (!known || !known->observed) lane_.unswept_.push_back(entry->id);
-        Ledger::Listed(lane_.ledger_.Open(entry), std::move(found->second.second));
+        Copy& copy = lane_.ledger_.Open(entry);
+        if (!copy.observed) {
+          lane_.unswept_.push_back(entry->id);
+          // Its field ownership does not show a drop, so it must be read before it counts as delivered.
+          copy.lacks_fields = entry->had_dropped_fields;
+        }
+        Ledger::Listed(copy, std::move(found->second.second));
       } else if (known) {
         Ledger::Listed(*known, std::nullopt);
       }
@@ -39,34 +44,21 @@ class Lane::CopyListing final : public Feed::Listing {
   std::unordered_map<uint64_t, std::pair<EntryPtr, Observed>> listed_;
 };
 
-// When an autoscaler goes, or may have gone unseen, the count that the user declared holds again.
-class Lane::AutoscalerSink final : public Feed::Sink {
- public:
-  explicit AutoscalerSink(Lane& lane) : lane_(lane) {}
-
-  std::unique_ptr<Feed::Listing> StartListing(const Feed&) override {
-    return std::make_unique<Recheck>(lane_);
-  }
-  void Changed(const Feed&, const api::Json& object, bool deleted) override {
-    if (deleted) lane_.RecheckAutoscaled(std::string(api::StringAt(object, {"metadata", "namespace"})));
-  }
-  void StateChanged(const Feed&) override {}
-
- private:
-  struct Recheck final : Feed::Listing {
-    explicit Recheck(Lane& owner) : lane(owner) {}
-    void Add(const api::Json&) override {}
-    void Commit() override { lane.RecheckAutoscaled(""); }
-    Lane& lane;
-  };
-
-  Lane& lane_;
-};
+Lane::Watches::Watches(Lane& lane)
+    : fence(lane.link_->Transport(), lane.fleet_.scheduler, lane.cluster_, lane.fleet_.hub_id,
+            std::bind_front(&Lane::FenceChanged, &lane)),
+      autoscalers(lane.link_->Transport(), lane.fleet_.scheduler, lane.cluster_,
+                  std::bind_front(&Lane::AutoscalerReleased, &lane)),
+      taken_names(lane.link_->Transport(), lane.fleet_.scheduler,
+                  std::string(api::kOwnerLabel) + "!=" + lane.fleet_.federation.uid,
+                  std::bind_front(&Lane::TakenNameChanged, &lane)) {}
 
 void Lane::SetAccess(Access access) {
   auto* endpoint = std::get_if<client::Endpoint>(&access);
   if (endpoint && link_ && link_->Target() == *endpoint && watched_namespaces_ == cluster_.namespaces) return;
   CancelVisits();
+  highest_epoch_seen_ = SupersededBy();
+  watches_.reset();
   link_.reset();
   // What is outside the new rights can no longer be seen.
   if (std::exchange(watched_namespaces_, cluster_.namespaces) != cluster_.namespaces) ledger_.Clear();
@@ -86,19 +78,32 @@ void Lane::SetAccess(Access access) {
 
 void Lane::LinkChanged() {
   CancelVisits();
+  highest_epoch_seen_ = SupersededBy();
+  connected_ = false;
+  watches_ = IsUp() ? std::make_unique<Watches>(*this) : nullptr;
   OpenFeeds();
-  CountRemovalsOnJoin();
+  ReviewListing();
   fleet_.on_health(cluster_.name);
   fleet_.on_fleet();
+}
+
+void Lane::FenceChanged() {
+  if (std::exchange(was_superseded_, IsSuperseded()) != IsSuperseded()) {
+    CancelVisits();
+    for (const auto& [collection, feed] : link_->Feeds()) ConsiderAll(feed);
+    fleet_.on_fleet();
+  }
+  if (watches_->fence.GetState() == Fence::State::kUnknown) link_->ProbeSoon();
+  ReviewListing();
+  work_arrived_.Notify();
+  fleet_.on_health(cluster_.name);
 }
 
 void Lane::CancelVisits() {
   visits_.Cancel();
   for (const uint64_t id : queue_.Clear()) ledger_.Find(id)->unsure = true;
   parked_.clear();
-  window_ = Window();
   busy_.reset();
-  server_errors_ = 0;
 }
 
 void Lane::OpenFeeds() {
@@ -116,20 +121,42 @@ void Lane::OpenFeeds() {
   }
 }
 
-void Lane::WatchAutoscalers(const api::Key& target) {
-  if (!autoscaler_sink_) autoscaler_sink_ = std::make_unique<AutoscalerSink>(*this);
-  link_->OpenAside(*autoscaler_sink_,
-                   {.collection = CollectionOf({.resource = std::string(kAutoscalers), .ns = target.ns}),
-                    .api_version = std::string(kAutoscalersVersion)});
+void Lane::CloseFeeds(std::string_view resource) {
+  if (!link_) return;
+  std::erase_if(link_->Feeds(), [&](const auto& item) { return item.first.resource == resource; });
+  ReviewListing();
+  fleet_.on_health(cluster_.name);
 }
 
-void Lane::RecheckAutoscaled(const std::string& ns) {
-  for (const EntryPtr& entry : ns.empty() ? fleet_.catalog.All() : fleet_.catalog.InNamespace(ns)) {
-    Copy* copy = ledger_.Find(entry->id);
+// The count that the user declared holds again.
+void Lane::AutoscalerReleased(const ScaleTarget* target) {
+  std::vector<EntryPtr> entries;
+  if (target) {
+    for (const auto& [resource, kind] : fleet_.kinds)
+      entries.push_back(fleet_.catalog.Find({resource, target->ns, target->name}));
+  } else {
+    for (const auto& [id, copy] : ledger_.Copies()) {
+      if (copy.autoscaled) entries.push_back(copy.entry);
+    }
+  }
+  for (const EntryPtr& entry : entries) {
+    Copy* copy = entry && entry->object ? ledger_.Find(entry->id) : nullptr;
     if (!copy || !copy->autoscaled) continue;
+    const api::KindPtr kind = fleet_.renderer.KindOf(entry->plain);
+    if (kind && watches_->autoscalers.IsScaled(*kind, entry->key).value_or(false)) continue;
     copy->audit = true;
     Consider(entry);
   }
+}
+
+void Lane::TakenNameChanged(const api::Key& key, std::string_view version) {
+  const EntryPtr entry = fleet_.catalog.Find(key);
+  Copy* copy = entry ? ledger_.Find(entry->id) : nullptr;
+  if (!copy || !copy->observed || !(version.empty() || IsOlder(copy->observed->version, version))) return;
+  // An edit matters only to a Namespace's labels or to an adoption, and the member may make many.
+  if (!version.empty() && key.resource != api::kNamespaces && entry->Adoption() == Adopt::kNo) return;
+  copy->unsure = true;
+  Consider(entry);
 }
 
 std::unique_ptr<Feed::Listing> Lane::StartListing(const Feed& feed) {
@@ -140,7 +167,7 @@ void Lane::Changed(const Feed& feed, const api::Json& object, bool deleted) {
   const EntryPtr entry = fleet_.catalog.Intern(KeyOf(feed.Collection().resource, object));
   Copy& copy = ledger_.Open(entry);
   if (deleted) {
-    ledger_.Vanished(copy, api::StringAt(object, {"metadata", "resourceVersion"}));
+    Ledger::Vanished(copy, api::StringAt(object, {"metadata", "resourceVersion"}));
   } else {
     ledger_.Saw(copy, object);
   }
@@ -150,7 +177,7 @@ void Lane::Changed(const Feed& feed, const api::Json& object, bool deleted) {
   }
   // A copy that fails, or that a rival keeps changing, sits out its back-off whatever the member does to it.
   const bool backing_off =
-      queue_.IsDelayed(entry->id) && copy.problem && copy.problem->state != api::CopyState::kPending;
+      queue_.IsDelayed(*entry) && copy.problem && copy.problem->state != api::CopyState::kPending;
   if (deleted || !backing_off) Consider(entry);
   fleet_.on_copy(*entry);
 }
@@ -161,25 +188,32 @@ void Lane::StateChanged(const Feed& feed) {
   } else {
     ConsiderAll(feed);
   }
-  CountRemovalsOnJoin();
+  ReviewListing();
   fleet_.on_health(cluster_.name);
   fleet_.on_fleet();
+}
+
+void Lane::InterruptionChanged(const Feed& feed) {
+  if (!feed.IsCurrent()) link_->ProbeSoon();
+}
+
+bool Lane::AwaitsKind(const Feed& feed) const {
+  return std::ranges::any_of(
+      fleet_.catalog.OfResource(feed.Collection().resource, feed.Collection().ns),
+      [this](const EntryPtr& entry) { return ledger_.WishFor(*entry) == Wish::kWanted; });
 }
 
 void Lane::ConsiderAll(const Feed& feed) {
   for (const EntryPtr& entry : fleet_.catalog.OfResource(feed.Collection().resource, feed.Collection().ns)) {
     // The watch on autoscalers went with the last link.
-    if (const Copy* copy = ledger_.Find(entry->id); copy && copy->autoscaled) WatchAutoscalers(entry->key);
+    if (const Copy* copy = ledger_.Find(entry->id); copy && copy->autoscaled)
+      watches_->autoscalers.Watch(entry->key.ns);
     Consider(entry);
   }
 }
 
-api::Key Lane::CollectionOf(const api::Key& key) const {
-  return {.resource = key.resource, .ns = cluster_.namespaces.empty() ? "" : key.ns};
-}
-
 const Feed* Lane::FeedOf(const api::Key& key) const {
-  return IsUp() ? link_->FindFeed(CollectionOf(key)) : nullptr;
+  return IsUp() ? link_->FindFeed(CollectionIn(cluster_, key)) : nullptr;
 }
 
 const Feed* Lane::LiveFeedOf(const api::Key& key) const {

@@ -1,7 +1,10 @@
 // What a lane says of its member and its copies.
+#include <ranges>
+
 #include <fmt/core.h>
 
 #include "federation/api/names.h"
+#include "federation/client/call.h"
 #include "sync/lane.h"
 
 namespace kubefed::sync {
@@ -10,6 +13,14 @@ using api::CopyState;
 
 std::pair<Readiness, std::string> Lane::GetReadiness() const {
   using enum Readiness;
+  if (IsSuperseded()) {
+    return {
+        kSuperseded,
+        fmt::format(
+            "a hub that was restored from a backup has taken this member over, so this hub writes nothing "
+            "to it or to DNS; `kubefed resume {}` takes it back",
+            cluster_.name)};
+  }
   if (!link_) return {kCredentialsUnusable, access_failure_};
   switch (link_->State()) {
     case LinkState::kConnecting:
@@ -21,14 +32,32 @@ std::pair<Readiness, std::string> Lane::GetReadiness() const {
     case LinkState::kUp:
       break;
   }
-  bool starting = false;
-  for (const auto& [collection, feed] : link_->Feeds()) {
-    if (feed.State() == FeedState::kFailing)
-      return {kWatchFailing, fmt::format("cannot watch {}: {}", collection.resource, feed.Failure().message)};
-    starting = starting || feed.State() == FeedState::kStarting;
+  const Fence& fence = watches_->fence;
+  if (const std::optional<api::Status> failure = fence.Failure())
+    return {kWatchFailing, "cannot read or write the hub's Lease: " + failure->message};
+  // Trouble with one kind belongs to its copies. It is the member's only if no watch works.
+  const auto feeds = link_->Feeds() | std::views::values;
+  const auto failing = std::ranges::find(feeds, FeedState::kFailing, &Feed::State);
+  if (failing != feeds.end() && !fence.IsWatching() &&
+      !std::ranges::contains(feeds, FeedState::kLive, &Feed::State)) {
+    const Feed& feed = *failing;
+    return {kWatchFailing,
+            fmt::format("cannot watch {}: {}", feed.Collection().resource, feed.Failure().message)};
   }
-  if (starting) return {kConnecting, "listing its copies"};
+  if (!connected_ || fence.IsStarting()) return {kConnecting, "listing its copies"};
   return {kClusterReady, ""};
+}
+
+int64_t Lane::SupersededBy() const {
+  return std::max(
+      {cluster_.superseded_by, highest_epoch_seen_, watches_ ? watches_->fence.HighestSeen() : 0});
+}
+
+bool Lane::IsListed(bool strictly) const {
+  return std::ranges::all_of(link_->Feeds() | std::views::values, [&](const Feed& feed) {
+    return feed.State() == FeedState::kLive || feed.State() == FeedState::kUnserved ||
+           (!strictly && feed.KeepsFailing());
+  });
 }
 
 Health Lane::GetHealth() const {
@@ -36,7 +65,15 @@ Health Lane::GetHealth() const {
                 .paused = cluster_.paused && queue_.Taken() == 0};
   std::tie(health.readiness, health.message) = GetReadiness();
   if (joined_ || removals_on_join_) health.joined = joined_;
-  if (!IsLeaving(cluster_) || health.readiness != Readiness::kClusterReady) return health;
+  if (IsSuperseded()) health.superseded_by = SupersededBy();
+  if (watches_) {
+    const Fence& fence = watches_->fence;
+    health.connecting =
+        fence.IsStarting() || (fence.GetState() == Fence::State::kTakingOver && !cluster_.paused);
+  } else {
+    health.connecting = health.readiness == Readiness::kConnecting;
+  }
+  if (!IsLeaving(cluster_) || health.readiness != Readiness::kClusterReady || !IsListed(true)) return health;
   health.remaining = 0;
   for (const auto& [id, copy] : ledger_.Copies()) {
     const Action action = ledger_.Next(copy);
@@ -67,13 +104,16 @@ api::StringMap Lane::ServedVersions() const {
 
 // What keeps the lane from working on the entry's whole kind.
 std::optional<Problem> Lane::Obstacle(const Entry& entry) const {
+  if (IsSuperseded()) return Problem{CopyState::kFailed, "another hub has taken the member over"};
   const Feed* feed = FeedOf(entry.key);
-  if (!feed) return Problem{CopyState::kPending, "the member is not ready: " + GetReadiness().second};
+  // Why not is only for those who may get the Cluster.
+  if (!feed) return Problem{CopyState::kPending, "the member is not ready"};
   switch (feed->State()) {
     case FeedState::kStarting:
       return Problem{CopyState::kPending, "listing the member's copies"};
     case FeedState::kFailing:
-      return Problem{CopyState::kFailed, "cannot watch this kind: " + feed->Failure().message};
+      return Problem{feed->KeepsFailing() ? CopyState::kFailed : CopyState::kPending,
+                     "cannot watch this kind: " + client::WithoutConnectionDetails(feed->Failure())};
     case FeedState::kUnserved: {
       const EntryPtr definition =
           fleet_.catalog.Find({.resource = std::string(api::kDefinitions), .name = entry.key.resource});
@@ -84,7 +124,14 @@ std::optional<Problem> Lane::Obstacle(const Entry& entry) const {
     case FeedState::kLive:
       break;
   }
-  if (!joined_) return Problem{CopyState::kPending, "the member has not finished joining"};
+  if (!joined_) {
+    return Problem{
+        CopyState::kPending,
+        removals_on_join_
+            ? fmt::format("joining would remove {0} copies; run `kubefed join {1} --confirm-removals {0}`",
+                          *removals_on_join_, cluster_.name)
+            : "the member has not finished joining"};
+  }
   return std::nullopt;
 }
 
@@ -158,7 +205,7 @@ Standing Lane::StandingOf(const Entry& entry) const {
   if (ledger_.WishFor(entry) == Wish::kWanted) {
     Action action = NextFor(entry, copy);
     // Most checks find nothing, and must not make the status flicker.
-    if (action == Action::kCheck && !copy->problem) action = Action::kNone;
+    if (action == Action::kCheck && !copy->problem && !copy->lacks_fields) action = Action::kNone;
     // It may look right only until a write for an earlier order lands.
     if (action == Action::kNone && copy && copy->applying) action = Action::kUpdate;
     const Problem delivery = DeliveryOf(entry, copy, action);
@@ -182,11 +229,11 @@ bool Lane::IsCleanOf(const Entry& entry, const Grave& grave, base::Instant since
   const Copy* copy = ledger_.Find(entry.id);
   if (!copy) return true;
   if (copy->observed) return !copy->observed->mark || copy->observed->mark->source_uid != grave.tombstone.uid;
-  return !copy->unsure && !queue_.IsTaken(entry.id);
+  return !copy->unsure && !queue_.IsTaken(entry);
 }
 
 bool Lane::IsRemoving(const Entry& entry) const {
-  if (cluster_.paused || !joined_ || !link_ || !HasRights(cluster_, entry.key) ||
+  if (cluster_.paused || !joined_ || !link_ || IsSuperseded() || !HasRights(cluster_, entry.key) ||
       !fleet_.kinds.contains(entry.key.resource))
     return false;
   if (link_->State() != LinkState::kUp) return link_->State() == LinkState::kConnecting;

@@ -17,11 +17,9 @@ Presence PresenceOf(const Entry& entry, const Observed& observed, const api::Clu
     if (entry.awaits_copies) return Presence::kDeleted;
     return observed.mark->revision > entry.plain.edition->revision ? Presence::kAhead : Presence::kCurrent;
   }
-  for (const Grave& grave : entry.graves) {
-    if (grave.tombstone.uid == observed.mark->source_uid)
-      return grave.tombstone.orphan ? Presence::kOrphaned : Presence::kDeleted;
-  }
-  return Presence::kUnrecorded;
+  const auto grave = entry.graves.find(observed.mark->source_uid);
+  if (grave == entry.graves.end()) return Presence::kUnrecorded;
+  return grave->second.tombstone.orphan ? Presence::kOrphaned : Presence::kDeleted;
 }
 
 void Forget(Copy& copy) {
@@ -30,6 +28,7 @@ void Forget(Copy& copy) {
         std::make_unique<Departure>(Departure{copy.observed->mark->source_uid, copy.observed->report});
   }
   copy.observed.reset();
+  copy.lacks_fields = false;
 }
 
 const Departure* DepartureOf(const Entry& entry, const Copy* copy) {
@@ -47,6 +46,12 @@ Copy& Ledger::Open(const EntryPtr& entry) {
   Copy& copy = copies_[entry->id];
   copy.entry = entry;
   return copy;
+}
+
+void Ledger::Close(uint64_t id) {
+  copies_.erase(id);
+  // A hash table never gives its buckets back by itself.
+  if (copies_.bucket_count() > 1024 && copies_.size() < copies_.bucket_count() / 16) copies_.rehash(0);
 }
 
 Copy* Ledger::Find(uint64_t id) {
@@ -76,11 +81,41 @@ Wish Ledger::WishFor(const Entry& entry) const {
 }
 
 Situation Ledger::SituationOf(const Entry& entry, const Observed& observed) const {
-  return {.wish = WishFor(entry),
-          .presence = PresenceOf(entry, observed, cluster_),
-          .terminating = observed.terminating,
-          .adopt = entry.Adoption() != Adopt::kNo,
-          .shareable = entry.key.resource == api::kNamespaces};
+  Situation situation{.wish = WishFor(entry),
+                      .presence = PresenceOf(entry, observed, cluster_),
+                      .terminating = observed.terminating,
+                      .adopt = entry.Adoption() != Adopt::kNo,
+                      .shareable = entry.key.resource == api::kNamespaces};
+  if (situation.wish == Wish::kWithdrawn && situation.presence == Presence::kCurrent && IsUnconfirmed(entry))
+    situation.presence = Presence::kUnconfirmed;
+  return situation;
+}
+
+bool Ledger::IsUnconfirmed(const Entry& entry) const {
+  // Restoring pauses a member, and only `unjoin --delete-copies` makes it leave and resumes it.
+  if (IsLeaving(cluster_) && !cluster_.paused) return false;
+  if (!unconfirmed_.unlisted) return unconfirmed_.uids.contains(entry.object->uid);
+  const Copy* copy = Find(entry.id);
+  return !copy || !copy->was_wanted;
+}
+
+bool Ledger::ListUnconfirmed() {
+  if (!std::exchange(unconfirmed_.unlisted, false)) return false;
+  for (const auto& [id, copy] : copies_) {
+    const Entry& entry = *copy.entry;
+    if (entry.object && copy.observed && copy.observed->mark && !copy.was_wanted)
+      unconfirmed_.uids.insert(entry.object->uid);
+  }
+  return true;
+}
+
+bool Ledger::NoteWanted(Copy& copy) {
+  copy.was_wanted = true;
+  return NoteAbsent(*copy.entry);
+}
+
+bool Ledger::NoteAbsent(const Entry& entry) {
+  return entry.object && unconfirmed_.uids.erase(entry.object->uid) > 0;
 }
 
 Action Ledger::Next(const Copy& copy) const {
@@ -91,13 +126,17 @@ Action Ledger::Next(const Copy& copy) const {
   }
   const Observed& observed = *copy.observed;
   Situation situation = SituationOf(entry, observed);
-  if (situation.wish != Wish::kWanted || situation.presence != Presence::kCurrent) return Decide(situation);
+  const bool shared = situation.presence == Presence::kForeign && situation.shareable;
+  if (situation.wish != Wish::kWanted || (situation.presence != Presence::kCurrent && !shared))
+    return Decide(situation);
   const Order& order = *entry.OrderFor(cluster_.name);
   try {
     situation.intact =
-        observed.trust == Trust::kIntact ||
-        (observed.trust == Trust::kUnchecked && observed.fields == renderer_.FieldsOf(order, cluster_));
-    situation.same_digest = observed.mark->digest == renderer_.DigestOf(order, cluster_);
+        !shared && !copy.lacks_fields &&
+        (observed.trust == Trust::kIntact ||
+         (observed.trust == Trust::kUnchecked && observed.fields == renderer_.FieldsOf(order, cluster_)));
+    situation.same_digest =
+        (shared ? copy.settled_digest : observed.mark->digest) == renderer_.DigestOf(order, cluster_);
   } catch (const std::exception&) {
     situation.same_digest = false;
   }
@@ -204,10 +243,9 @@ void Ledger::Confirmed(Copy& copy, const api::Json& object) const {
   }
 }
 
-void Ledger::Vanished(Copy& copy, std::string_view version) const {
+void Ledger::Vanished(Copy& copy, std::string_view version) {
   if (IsStale(copy, version)) return;
   const bool expected = !copy.observed || copy.observed->terminating;
-  copy.lost = !expected && Next(copy) == Action::kNone;
   // One that was being deleted has gone for good. Any other may only have lost its label.
   if (copy.observed) copy.unsure = !expected;
   Forget(copy);

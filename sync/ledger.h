@@ -4,8 +4,10 @@
 
 #include "federation/api/delivery.h"
 #include "sync/decide.h"
+#include "sync/epoch.h"
 #include "sync/observed.h"
 #include "sync/renderer.h"
+#include "sync/repair_backoff.h"
 
 namespace kubefed::sync {
 
@@ -33,21 +35,22 @@ struct Copy {
   std::unique_ptr<Departure> departure;
   // The id of the entry that it waits for, or zero.
   uint64_t parked_on = 0;
-  base::Instant last_repair;
+  // The digest of what was last written to it, or for the member's own Namespace, last found there. To write
+  // the same again is a repair.
+  uint64_t settled_digest = 0;
   // When the work that is outstanding was queued, or the epoch if there is none.
   base::Instant queued;
-  uint8_t repairs = 0;
   uint8_t failures = 0;
-  // Of a container that is to go: the times that its contents could not be listed.
-  uint8_t failed_listings = 0;
   // The watch may not show the truth, so read it before anything else.
   bool unsure = false;
   // An apply is on its way.
   bool applying = false;
   // Read it, although nothing suggests drift.
   bool audit = false;
-  // Someone else removed it, so making it again is a repair.
-  bool lost = false;
+  // The member has dropped declared fields from it, or may have.
+  bool lacks_fields = false;
+  // The hub has wanted it there at some time since it started.
+  bool was_wanted = false;
   // An autoscaler in the member sets its replicas.
   bool autoscaled = false;
 };
@@ -61,7 +64,7 @@ class Ledger {
   Copy& Open(const EntryPtr& entry);
   [[nodiscard]] Copy* Find(uint64_t id);
   [[nodiscard]] const Copy* Find(uint64_t id) const;
-  void Close(uint64_t id) { copies_.erase(id); }
+  void Close(uint64_t id);
   void Clear() { copies_.clear(); }
   [[nodiscard]] const std::unordered_map<uint64_t, Copy>& Copies() const { return copies_; }
 
@@ -80,6 +83,17 @@ class Ledger {
   // Such a copy inside a Namespace, or of a definition's kind.
   [[nodiscard]] const Copy* FindManagedWithin(const Entry& container) const;
 
+  // After a restore. Those that return a bool say whether they changed anything.
+  [[nodiscard]] const UnconfirmedCopies& Unconfirmed() const { return unconfirmed_; }
+  [[nodiscard]] bool IsUnconfirmed(const Entry& entry) const;
+  void SetUnconfirmed(UnconfirmedCopies copies) { unconfirmed_ = std::move(copies); }
+  // Call it once every kind has been listed.
+  bool ListUnconfirmed();
+  bool NoteWanted(Copy& copy);
+  bool NoteAbsent(const Entry& entry);
+
+  [[nodiscard]] RepairBackoff& Repairs() { return repairs_; }
+
   // A whole list replaces what was known: the cluster behind the address may be a new one.
   static void Listed(Copy& copy, std::optional<Observed> listed);
 
@@ -91,7 +105,7 @@ class Ledger {
   // We wrote `object`, or found it to be as declared.
   void Confirmed(Copy& copy, const api::Json& object) const;
   // It left the watch: it was deleted, or lost its label.
-  void Vanished(Copy& copy, std::string_view version) const;
+  static void Vanished(Copy& copy, std::string_view version);
 
  private:
   [[nodiscard]] Situation SituationOf(const Entry& entry, const Observed& observed) const;
@@ -101,6 +115,8 @@ class Ledger {
   Renderer& renderer_;
   const api::Cluster& cluster_;
   std::unordered_map<uint64_t, Copy> copies_;
+  UnconfirmedCopies unconfirmed_;
+  RepairBackoff repairs_;
 };
 
 }  // namespace kubefed::sync

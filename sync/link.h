@@ -14,8 +14,8 @@ enum class LinkState {
   kUnreachable,
 };
 
-// The connection to one member, and the feeds on it. A failed probe drops both: a connection that has died
-// silently would otherwise stay in use, with watches that look alive.
+// The connection to one member, and the feeds on it. If the member does not answer a probe, both are dropped.
+// If it answers on a new connection only, the old ones are closed, and the feeds resume.
 class Link {
  public:
   // `changed` runs at each change of state, and before a transport is destroyed.
@@ -28,9 +28,7 @@ class Link {
   // Something failed as if the member were gone.
   void ProbeSoon() { doubted_.Notify(); }
   // While the link is up. Does nothing if the collection has a feed.
-  void Open(Feed::Sink& sink, Feed::Source source) { Open(feeds_, sink, std::move(source)); }
-  // The same, for a feed of the member's own objects, which is not among Feeds.
-  void OpenAside(Feed::Sink& sink, Feed::Source source) { Open(asides_, sink, std::move(source)); }
+  void Open(Feed::Sink& sink, Feed::Source source);
 
   [[nodiscard]] const client::Endpoint& Target() const { return endpoint_; }
   [[nodiscard]] LinkState State() const { return state_; }
@@ -41,7 +39,6 @@ class Link {
   [[nodiscard]] const Feed* FindFeed(const api::Key& collection) const;
 
  private:
-  void Open(std::map<api::Key, Feed>& feeds, Feed::Sink& sink, Feed::Source source);
   base::Task<> Run();
   base::Task<client::Response> Probe();
   void Enter(LinkState state, std::string failure);
@@ -56,7 +53,6 @@ class Link {
   base::Signal doubted_;
   std::unique_ptr<client::Transport> transport_;
   std::map<api::Key, Feed> feeds_;
-  std::map<api::Key, Feed> asides_;
   base::TaskGroup running_;
 };
 

@@ -61,7 +61,7 @@ class Lookout::Post final : Feed::Sink {
                          .label_selector = owner_.subject_.label_selector,
                          .metadata_only = false});
     } else if (link_.State() != LinkState::kConnecting) {
-      view.failure = link_.Failure();
+      view.failure = "the member is not ready";
     }
   }
 
@@ -80,14 +80,18 @@ class Lookout::Post final : Feed::Sink {
       owner_.changed_.Notify();
   }
 
+  void InterruptionChanged(const Feed&) override { link_.ProbeSoon(); }
+
   void StateChanged(const Feed& feed) override {
     View& view = views_.at(feed.Collection());
     const bool failing = feed.State() == FeedState::kFailing;
-    view.failure =
-        failing ? "cannot watch " + feed.Collection().resource + ": " + feed.Failure().message : "";
+    const bool was_failing = !view.failure.empty();
+    view.failure = failing ? "cannot watch " + feed.Collection().resource + ": " +
+                                 client::WithoutConnectionDetails(feed.Failure())
+                           : "";
 
     if (failing) link_.ProbeSoon();
-    if (failing && !client::IsOutage(feed.Failure()))
+    if (failing && !was_failing && !client::IsOutage(feed.Failure()))
       base::LogWarning("cluster {}: {}", cluster_, view.failure);
     owner_.changed_.Notify();
   }

@@ -7,6 +7,7 @@
 
 #include "federation/api/names.h"
 #include "federation/base/crypto.h"
+#include "federation/client/paths.h"
 
 namespace kubefed::sync {
 namespace {
@@ -29,6 +30,18 @@ bool ReadNumber(std::string_view text, Number& number, int base) {
 }
 
 }  // namespace
+
+client::Request ApplyRequest(std::string path, std::string body, bool dry_run) {
+  // Validation would only have the member parse the body again, for keys that come twice. An apply refuses
+  // unknown fields either way.
+  return {.method = "PATCH",
+          .target = client::WithQuery(std::move(path), {{"fieldManager", kFieldManager},
+                                                        {"force", "true"},
+                                                        {"fieldValidation", "Ignore"},
+                                                        {"dryRun", dry_run ? "All" : ""}}),
+          .body = std::move(body),
+          .content_type = "application/apply-patch+yaml"};
+}
 
 uint64_t Digest(const Federation& federation, std::string_view content) {
   uint64_t digest = 0;

@@ -5,11 +5,18 @@
 #include <string>
 
 #include "federation/api/object.h"
+#include "federation/client/transport.h"
 
 namespace kubefed::sync {
 
 // Our name in a copy's managedFields.
 inline constexpr std::string_view kFieldManager = "kubefed";
+
+// With this resourceVersion an apply creates an absent object, and gets a 409 from one that exists.
+inline constexpr std::string_view kCreateOnly = "1";
+
+// A server-side apply as our field manager.
+[[nodiscard]] client::Request ApplyRequest(std::string path, std::string body, bool dry_run = false);
 
 struct Federation {
   std::string uid;

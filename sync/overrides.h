@@ -17,7 +17,11 @@ struct Override {
   bool operator==(const Override&) const = default;
 };
 
-[[nodiscard]] api::Json ParseAnnotation(std::string_view annotation);
+// An annotation in JSON or YAML.
+[[nodiscard]] api::Json ParseAnnotation(std::string_view annotation,
+                                        std::vector<std::string>* duplicates = nullptr);
+// A cluster selector in kubectl's syntax, or as a list of requirements in JSON or YAML.
+[[nodiscard]] selectors::Selector ParseSelector(std::string_view text);
 // A selector inside such an annotation: a string in either syntax, or the list itself.
 [[nodiscard]] selectors::Selector ReadSelector(const api::Json& selector);
 
@@ -30,6 +34,6 @@ void CheckOverrides(const api::Kind& kind, const api::Json& object, const std::v
 [[nodiscard]] std::vector<std::string> PatchesFor(const std::vector<Override>& overrides,
                                                   const api::Cluster& cluster);
 
-[[nodiscard]] api::Json ApplyPatch(const api::Kind& kind, const api::Json& object, std::string_view patch);
+[[nodiscard]] api::Json ApplyPatch(const api::Kind& kind, api::Json object, std::string_view patch);
 
 }  // namespace kubefed::sync

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sync/health.h"
+#include "sync/member_queue.h"
 #include "sync/window.h"
 #include "sync/work_queue.h"
 
@@ -86,6 +87,39 @@ TEST(UpdateConditions, FollowsHealthWhateverTheOldOnes) {
             "Ready=True@2001 Audited=True@2001 ");
   const auto settled = UpdateConditions({}, ready, now);
   EXPECT_EQ(UpdateConditions(settled, ready, now + 1h), settled) << "a steady member costs no write";
+}
+
+TEST(MemberQueue, AKindWhoseRequestsHangLeavesRoomForOthers) {
+  MemberQueue queue;
+  const base::Instant now = base::Instant() + std::chrono::hours(1);
+  for (uint64_t id = 1; id <= 200; ++id) {
+    const Entry entry{.id = id, .key = {.resource = "configmaps"}};
+    queue.Push(entry);
+    queue.Answered(entry, std::chrono::milliseconds(1));
+  }
+  while (queue.Take(now, 1)) continue;
+  EXPECT_EQ(queue.Taken(), 64);
+  queue.Push({.id = 1000, .key = {.resource = "secrets"}});
+  EXPECT_EQ(queue.Take(now, 1), 1000);
+}
+
+TEST(MemberQueue, RetriesKeepToTheBudgetHoweverManyFailButThoseThatSucceedAreFree) {
+  for (const bool succeed : {false, true}) {
+    MemberQueue queue;
+    const base::Instant start = base::Instant() + std::chrono::hours(1);
+    const auto entry = [](uint64_t id) { return Entry{.id = id, .key = {.resource = "secrets"}}; };
+    for (uint64_t id = 1; id <= 5000; ++id) queue.DelayWithinBudget(entry(id), start);
+    int retries = 0;
+    for (std::optional now = start; now && *now < start + std::chrono::minutes(1);
+         now = queue.NextDue(*now, 1)) {
+      while (const std::optional<uint64_t> id = queue.Take(*now, 1)) {
+        ++retries;
+        queue.Finish(entry(*id));
+        if (succeed) queue.RetrySucceeded();
+      }
+    }
+    EXPECT_EQ(retries, succeed ? 5000 : 140);
+  }
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/names.h"
+
 namespace kubefed::sync {
 namespace {
 
@@ -49,6 +51,19 @@ Verdict Place(const Bounds& bounds, const api::Cluster& cluster, std::string* wh
 bool IsHubOnly(const Bounds& bounds) {
   return bounds.own.local || bounds.own.hub_only || (bounds.ns && bounds.ns->hub_only) ||
          (bounds.release && bounds.release->hub_only);
+}
+
+bool Selects(const Bounds& bounds, const api::Cluster& cluster) {
+  const auto allows = [&](const Directives* level) {
+    return !level || (!level->hub_only && level->selector.Matches(cluster.labels));
+  };
+  const bool bounds_others = bounds.key.resource == api::kNamespaces;
+  return allows(&bounds.own) && allows(bounds.ns) && allows(bounds.release) &&
+         HasRights(cluster, bounds_others ? api::Key{.ns = bounds.key.name} : bounds.key);
+}
+
+api::Key CollectionIn(const api::Cluster& cluster, const api::Key& key) {
+  return {.resource = key.resource, .ns = cluster.namespaces.empty() ? "" : key.ns};
 }
 
 bool HasRights(const api::Cluster& cluster, const api::Key& key) {

@@ -28,7 +28,12 @@ enum class Verdict {
 [[nodiscard]] Verdict Place(const Bounds& bounds, const api::Cluster& cluster, std::string* why = nullptr);
 
 [[nodiscard]] bool IsHubOnly(const Bounds& bounds);
+// Whether the annotations and the hub's rights let the object go there, whatever else holds it back now. For
+// a Namespace that is never sent, that is whether they let its contents go there.
+[[nodiscard]] bool Selects(const Bounds& bounds, const api::Cluster& cluster);
 // Whether the hub's account in the member reaches the object.
 [[nodiscard]] bool HasRights(const api::Cluster& cluster, const api::Key& key);
+// The widest collection with the object in it that the account may watch.
+[[nodiscard]] api::Key CollectionIn(const api::Cluster& cluster, const api::Key& key);
 
 }  // namespace kubefed::sync

@@ -4,12 +4,56 @@
 
 #include "sync/division.h"
 #include "sync/kind_rules.h"
+#include "sync/unstaged_edits.h"
 
 namespace kubefed::sync {
 namespace {
 
-const Divisible* DivisionOf(const Entry& entry) {
-  return entry.directives.preferences ? FindDivisible(entry.key.resource) : nullptr;
+// Null unless it is divided, or some cluster still runs a revision that was.
+const Divisible* DivisionOf(const Entry& entry, const History& history) {
+  return entry.directives.preferences || !history.shares.empty() ? FindDivisible(entry.key.resource)
+                                                                 : nullptr;
+}
+
+void BeginRevision(History& history, Soak& soak, const Entry& entry, const api::Json& object,
+                   const EditionLookup& edition_of) {
+  const api::Revision previous = std::exchange(history.revision, entry.plain.edition->revision);
+  history.content = entry.content;
+  if (!history.home.empty()) history.earlier_homes[std::to_string(previous)] = history.home;
+  const EditionPtr edition =
+      previous != 0 && !entry.directives.rollout.waves.empty() ? edition_of(previous) : nullptr;
+  const api::Json before = edition ? edition->object->Parse() : api::Json();
+  if (!edition || !IsUnstagedEdit(entry.key.resource, before, object)) {
+    history.wave = 0;
+    soak = {};
+    return;
+  }
+  // The rollout goes on from where it is.
+  const api::JsonPath count = {"spec", CountField(entry.key.resource)};
+  for (auto& [cluster, runs] : history.runs) {
+    if (runs == previous) {
+      runs = history.revision;
+    } else if (api::IntAt(object, count) != api::IntAt(before, count)) {
+      int64_t& raised = history.raised_counts[std::to_string(runs)];
+      raised = std::max(raised, *api::IntAt(object, count));
+    }
+  }
+}
+
+// Of the revisions that waiting clusters run.
+std::map<api::Revision, Demand> EarlierDemands(const History& history, const Divisible& kind,
+                                               const EditionLookup& edition_of) {
+  std::map<api::Revision, Demand> demands;
+  for (const auto& [cluster, revision] : history.runs) {
+    if (kind.resource == kJobs || revision == history.revision || demands.contains(revision)) continue;
+    const EditionPtr edition = edition_of(revision);
+    if (!edition) continue;
+    const api::Json object = edition->object->Parse();
+    Demand& demand = demands[revision] =
+        ReadDemand(kind, object, ReadDirectives(edition->object->key, object).preferences);
+    demand.total = std::max(demand.total, CountOf(history.raised_counts, std::to_string(revision)));
+  }
+  return demands;
 }
 
 void NoteJobRuns(History& history, std::span<const Standing> standings) {
@@ -57,13 +101,9 @@ void AddJobParts(const History& history, std::span<const Standing> standings, Ch
 }  // namespace
 
 std::string Advance(History& history, Soak& soak, const Entry& entry, const api::Json& object,
-                    std::span<const Standing> standings, base::Instant now) {
-  if (history.revision != entry.plain.edition->revision) {
-    history.revision = entry.plain.edition->revision;
-    history.content = entry.content;
-    history.wave = 0;
-    soak = {};
-  }
+                    std::span<const Standing> standings, const EditionLookup& edition_of, base::Instant now) {
+  if (history.revision != entry.plain.edition->revision)
+    BeginRevision(history, soak, entry, object, edition_of);
   if (!entry.NeedsOrders()) {
     history = {.content = history.content, .revision = history.revision};
     return "";
@@ -76,37 +116,43 @@ std::string Advance(History& history, Soak& soak, const Entry& entry, const api:
   }
   if (entry.key.resource == kJobs) NoteJobRuns(history, standings);
 
-  std::string holdup;
-  std::vector<Standing> running(standings.begin(), standings.end());
-  if (const Divisible* kind = DivisionOf(entry)) {
-    holdup = UpdateShares(history, *kind, object, *entry.directives.preferences, standings);
-    std::erase_if(running, [&](const Standing& standing) {
-      return !SharePatch(history, *kind, standing.cluster->name);
-    });
-  } else {
-    history.home = history.shares = history.second_shares = {};
+  const Divisible* kind = DivisionOf(entry, history);
+  const Demand latest = kind ? ReadDemand(*kind, object, entry.directives.preferences) : Demand();
+  std::vector<Standing> staged(standings.begin(), standings.end());
+  // A Job or an autoscaler has no copy where its share is zero.
+  if (latest.preferences && !kind->second_field.empty()) {
+    const selectors::Counts home = HomeShares(history, *kind, latest, standings);
+    for (Standing& standing : staged) standing.gets_no_copy = CountOf(home, standing.cluster->name) == 0;
   }
-  AdvanceWaves(history, soak, entry.directives.rollout, running, now);
-  return holdup;
+  AdvanceWaves(history, soak, entry.directives.rollout, staged, now);
+  std::erase_if(history.raised_counts, [&](const auto& raised) {
+    return std::ranges::none_of(history.runs,
+                                [&](const auto& run) { return std::to_string(run.second) == raised.first; });
+  });
+  return kind ? UpdateShares(history, *kind, latest, standings, EarlierDemands(history, *kind, edition_of))
+              : "";
 }
 
 Orders OrdersOf(const History& history, const Entry& entry, const api::Json& object,
-                const std::function<EditionPtr(api::Revision)>& edition_of) {
-  const Divisible* kind = DivisionOf(entry);
+                const EditionLookup& edition_of) {
+  const Divisible* kind = DivisionOf(entry, history);
   const bool over = entry.key.resource == kJobs && Judge(kJobs, object).finished;
   Orders orders;
   for (const auto& [cluster, share] : history.shares) {
     if (kind && !SharePatch(history, *kind, cluster)) orders[cluster] = {.share = 0};
   }
   for (const auto& [cluster, revision] : history.runs) {
+    const std::optional<std::string> patch = kind ? SharePatch(history, *kind, cluster) : "";
+    if (!patch) {
+      orders[cluster] = {.share = 0};
+      continue;
+    }
     Order order{.edition = edition_of(revision),
                 .seen = history.jobs.contains(cluster),
                 .over = over,
                 .outcome = OutcomeIn(history, cluster)};
-    if (kind) {
-      order.share = CountOf(history.shares, cluster);
-      order.patch = SharePatch(history, *kind, cluster).value_or("");
-    }
+    order.patch = *patch;
+    if (!patch->empty()) order.share = CountOf(history.shares, cluster);
     if (order.edition) orders[cluster] = std::move(order);
   }
   return orders;
@@ -114,8 +160,8 @@ Orders OrdersOf(const History& history, const Entry& entry, const api::Json& obj
 
 Chorus ChorusOf(const History& history, const Entry& entry, std::span<const Standing> standings,
                 std::string holdup) {
-  const Divisible* kind = DivisionOf(entry);
-  Chorus chorus{.divided = kind != nullptr, .holdup = std::move(holdup)};
+  const Divisible* kind = DivisionOf(entry, history);
+  Chorus chorus{.divided = entry.directives.preferences.has_value(), .holdup = std::move(holdup)};
   if (kind && entry.key.resource == kJobs) {
     AddJobParts(history, standings, chorus);
   } else {
@@ -123,7 +169,8 @@ Chorus ChorusOf(const History& history, const Entry& entry, std::span<const Stan
       const std::string& name = standing.cluster->name;
       if (standing.cluster->paused || (kind && !SharePatch(history, *kind, name))) continue;
       chorus.voices.push_back(VoiceOf(history, standing));
-      if (kind) chorus.voices.back().share = CountOf(history.shares, name);
+      if (chorus.divided && history.shares.contains(name))
+        chorus.voices.back().share = CountOf(history.shares, name);
     }
   }
   for (Voice& voice : chorus.voices) {

@@ -66,6 +66,10 @@ bool TakeVerdict(PlanStep& step, Rehearsal rehearsal, const Entry& entry, const 
     }
     return true;
   }
+  if (rehearsal.lacks_fields) {
+    step.refusal = rehearsal.problem->reason;
+    return true;
+  }
   if (!action || (rehearsal.action == Action::kCheck && !rehearsal.writes)) return false;
   if (const std::optional<Problem>& problem = rehearsal.problem) {
     step.note = problem->reason;
@@ -74,7 +78,7 @@ bool TakeVerdict(PlanStep& step, Rehearsal rehearsal, const Entry& entry, const 
   }
   if (rehearsal.must_stay && step.action == PlanAction::kDelete) {
     step.action = PlanAction::kRelease;
-    step.note = "it holds objects of the member's own, or could not be listed whole";
+    step.note = "it holds objects of the member's own";
   }
   if (rehearsal.autoscaled) step.note = "the member's autoscaler keeps its replicas";
   if (step.action == PlanAction::kUpdate)
@@ -230,8 +234,10 @@ class Previewer {
     Copy& copy = ledger.Open(entry);
     const Lane* lane = FindLane(lanes_, cluster.name);
     const EntryPtr real = fleet_.catalog.Find(entry->key);
-    if (const Copy* known = lane && real ? lane->Holdings().Find(real->id) : nullptr)
+    if (const Copy* known = lane && real ? lane->Holdings().Find(real->id) : nullptr) {
       copy.observed = known->observed;
+      copy.settled_digest = known->settled_digest;
+    }
     // A member that has not been listed since the hub started may well hold what it was to have.
     if (!copy.observed && lane && real && !lane->HoldingsAreWhole() &&
         lane->Holdings().WishFor(*real) == Wish::kWanted)

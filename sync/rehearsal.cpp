@@ -5,7 +5,9 @@
 #include "federation/api/apply.h"
 #include "federation/api/names.h"
 #include "federation/base/crypto.h"
+#include "federation/client/call.h"
 #include "federation/client/paths.h"
+#include "sync/render.h"
 #include "sync/stand_ins.h"
 
 namespace kubefed::sync {
@@ -79,23 +81,6 @@ class Recorder final : public client::Transport {
   api::Json taken_;
 };
 
-// Redaction passes over very short values.
-bool QuotesData(std::string_view message, const api::Json& secret) {
-  return std::ranges::any_of(api::StringMapAt(secret, {"data"}), [&](const auto& item) {
-    std::string value = base::DecodeBase64(item.second).value_or("");
-    value.erase(value.find_last_not_of("\r\n") + 1);
-    return !value.empty() && message.find(value) != std::string_view::npos;
-  });
-}
-
-std::string WithoutValues(const api::Status& failure) {
-  std::string words = failure.reason.empty() ? fmt::format("status {}", failure.code) : failure.reason;
-  for (const api::Cause& cause : failure.causes) {
-    if (!cause.field.empty()) words += fmt::format(", at {}", cause.field);
-  }
-  return words + " (the member's words are withheld, since they may quote what must not be shown)";
-}
-
 void SupposePresent(Ledger& ledger, const EntryPtr& entry) {
   if (entry && entry->object)
     ledger.Open(entry).observed = Observed{.mark = Mark{.source_uid = entry->object->uid}};
@@ -109,7 +94,7 @@ base::Task<> WorkThrough(size_t& next, size_t count, const std::function<base::T
 
 client::Request AsDryRun(client::Request request) {
   if (request.method == "GET") return request;
-  if (request.target.find("dryRun=All") == std::string::npos)
+  if (!request.target.contains("dryRun=All"))
     request.target = client::WithQuery(std::move(request.target), {{"dryRun", "All"}});
   // A server ignores the query of a delete that has a body.
   if (request.method == "DELETE" && !request.body.empty()) {
@@ -127,6 +112,12 @@ Excursion::Excursion(const Fleet& fleet, const Lane* lane, base::Instant deadlin
     return;
   }
   served_versions_ = lane->ServedVersions();
+  if (lane->Holdings().Unconfirmed() != UnconfirmedCopies()) {
+    for (const auto& [id, copy] : lane->Holdings().Copies()) {
+      if (copy.entry->object && lane->Holdings().IsUnconfirmed(*copy.entry))
+        unconfirmed_.insert(copy.entry->key);
+    }
+  }
   connection_ = fleet.connect(*lane->Target());
 }
 
@@ -143,7 +134,8 @@ base::Task<client::Response> Excursion::Send(client::Request request) {
   }
   request.timeout = std::min(left, kPatience);
   client::Response response = co_await connection_->Send(AsDryRun(std::move(request)));
-  if (response.code == 0 && obstacle_.empty()) obstacle_ = "the member does not answer: " + response.body;
+  if (response.code == 0 && obstacle_.empty())
+    obstacle_ = client::WithoutConnectionDetails(response.Failure());
   co_return response;
 }
 
@@ -168,6 +160,7 @@ base::Task<Rehearsal> Excursion::Attempt(Catalog& catalog, Renderer& renderer, c
   SupposePresent(ledger, entry->needs);
   Copy& copy = ledger.Open(entry);
   copy.unsure = true;
+  if (unconfirmed_.contains(entry->key)) ledger.SetUnconfirmed({.unlisted = true});
   const Order* order = entry->OrderFor(cluster.name);
   const bool secret = entry->key.resource == api::kSecrets;
   Censor censor(*this);
@@ -184,19 +177,17 @@ base::Task<Rehearsal> Excursion::Attempt(Catalog& catalog, Renderer& renderer, c
     rehearsal.problem = outcome.problem;
   } catch (const api::StatusError& error) {
     api::Status& failure = rehearsal.failure.emplace(error.status);
-    failure.message = visit.Redacted(std::move(failure.message));
-    const bool quotes =
-        secret && (QuotesData(failure.message, recorder.sent) || QuotesData(failure.message, visit.Live()));
-    if (failure.code != 0 && (quotes || visit.Decided() == Action::kAdopt))
-      failure.message = WithoutValues(failure);
+    const bool adopts = failure.code != 0 && visit.Decided() == Action::kAdopt;
+    failure.message = adopts ? WithoutValues(failure) : visit.Redacted(failure);
     if (failure.code != 0 && censor.has_replaced) failure.message += " (it saw stand-ins for the new values)";
   } catch (const std::invalid_argument& error) {
-    rehearsal.failure = api::BadRequest(visit.Redacted(error.what())).status;
+    rehearsal.failure = api::BadRequest(visit.Redacted(api::BadRequest(error.what()).status)).status;
   }
   rehearsal.action = visit.Decided();
   rehearsal.writes = visit.Wrote();
   rehearsal.must_stay = visit.MustStay().has_value();
   rehearsal.autoscaled = copy.autoscaled;
+  rehearsal.lacks_fields = copy.lacks_fields;
   rehearsal.live = visit.Live();
   rehearsal.result = std::move(recorder.result);
   if (const Entry* awaited = ledger.Awaited(*entry, rehearsal.action)) {

@@ -12,6 +12,8 @@ struct Rehearsal {
   // A container that holds the member's own objects, and so would be released.
   bool must_stay = false;
   bool autoscaled = false;
+  // The member drops declared fields, which `problem` names.
+  bool lacks_fields = false;
   std::optional<Problem> problem;
   // Its message is fit to show.
   std::optional<api::Status> failure;
@@ -45,6 +47,8 @@ class Excursion final : public client::Transport {
   base::Instant deadline_;
   std::string obstacle_;
   api::StringMap served_versions_;
+  // As in UnconfirmedCopies.
+  std::set<api::Key> unconfirmed_;
   std::unique_ptr<client::Transport> connection_;
 };
 

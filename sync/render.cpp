@@ -1,6 +1,7 @@
 #include "sync/render.h"
 
 #include <boost/algorithm/string/replace.hpp>
+#include <fmt/core.h>
 
 #include "federation/api/names.h"
 #include "federation/base/crypto.h"
@@ -36,9 +37,10 @@ void FoldStringData(api::Json& secret) {
   api::Erase(secret, {"stringData"});
 }
 
+// Shorter ones would mask common words, and show the value by their place.
+constexpr size_t kShortest = 4;
+
 void RedactLines(std::string& message, std::string_view text) {
-  // Shorter ones would mask common words, and show the value by their place.
-  constexpr size_t kShortest = 4;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n\"\\"));
     if (line.size() >= kShortest) boost::replace_all(message, line, "***");
@@ -56,7 +58,7 @@ Rendered Render(const Federation& federation, const api::Object& object, api::Re
   if (rules.strip != nullptr) rules.strip(config);
   if (!patches.empty()) {
     if (!kind) throw std::invalid_argument("the hub no longer knows this version of the kind");
-    for (const std::string& patch : patches) config = ApplyPatch(*kind, config, patch);
+    for (const std::string& patch : patches) config = ApplyPatch(*kind, std::move(config), patch);
     if (IsLocal(object.key, config))
       throw std::invalid_argument("the overrides make it an object that is never sent");
     KeepOnlyPortable(config);
@@ -77,6 +79,29 @@ std::string Redact(std::string message, const api::Json& secret) {
     RedactLines(message, base::DecodeBase64(encoded).value_or(""));
   }
   return message;
+}
+
+bool QuotesShortValue(std::string_view message, const api::Json& secret) {
+  const auto is_in_word = [&](size_t at) {
+    return at < message.size() && std::isalnum(static_cast<unsigned char>(message[at]));
+  };
+  return std::ranges::any_of(api::StringMapAt(secret, {"data"}), [&](const auto& item) {
+    std::string value = base::DecodeBase64(item.second).value_or("");
+    value.erase(value.find_last_not_of("\r\n") + 1);
+    if (value.empty() || value.size() >= kShortest) return false;
+    for (size_t at = message.find(value); at != std::string_view::npos; at = message.find(value, at + 1)) {
+      if (!is_in_word(at - 1) && !is_in_word(at + value.size())) return true;
+    }
+    return false;
+  });
+}
+
+std::string WithoutValues(const api::Status& failure) {
+  std::string words = failure.reason.empty() ? fmt::format("status {}", failure.code) : failure.reason;
+  for (const api::Cause& cause : failure.causes) {
+    if (!cause.field.empty()) words += fmt::format(", at {}", cause.field);
+  }
+  return words + " (the member's words are withheld, since they may quote what must not be shown)";
 }
 
 }  // namespace kubefed::sync

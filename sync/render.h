@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "federation/api/kind.h"
+#include "federation/api/status.h"
 #include "sync/marks.h"
 
 namespace kubefed::sync {
@@ -20,5 +21,10 @@ struct Rendered {
 
 // Takes a Secret's values out of a message that a member wrote.
 [[nodiscard]] std::string Redact(std::string message, const api::Json& secret);
+// Whether the message holds a value that Redact passes over: masking a very short one would show it by its
+// place.
+[[nodiscard]] bool QuotesShortValue(std::string_view message, const api::Json& secret);
+// For such a message: only the failure's reason, and the fields that it names.
+[[nodiscard]] std::string WithoutValues(const api::Status& failure);
 
 }  // namespace kubefed::sync

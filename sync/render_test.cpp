@@ -182,5 +182,11 @@ TEST(Redact, HidesValuesEncodedOrNot) {
             R"(denied "***\n***" ***)");
 }
 
+TEST(Redact, AValueTooShortToMaskIsFoundOnlyAsAWholeWord) {
+  const Json secret = ParseYaml("data: {pin: NDI=}");
+  EXPECT_TRUE(QuotesShortValue(R"(the value "42" is too weak)", secret));
+  EXPECT_FALSE(QuotesShortValue("status 422", secret));
+}
+
 }  // namespace
 }  // namespace kubefed::sync

@@ -8,7 +8,7 @@ namespace {
 std::vector<api::ObjectPtr> RecordsOf(const Catalog& catalog, const api::Key& like, std::string_view uid) {
   std::vector<api::ObjectPtr> records;
   for (const EntryPtr& entry : catalog.NamedLike(like)) {
-    if (!entry->object) continue;
+    if (!entry->object || !entry->directives.local) continue;
     const auto owner = entry->object->labels.find(kRevisionOfLabel);
     if (owner != entry->object->labels.end() && owner->second == uid) records.push_back(entry->object);
   }
@@ -42,11 +42,10 @@ base::Task<> KeepRevisions(registry::Registry& registry, const Catalog& catalog,
   co_await Drop(registry, std::move(stored));
 }
 
-base::Task<> DropRevisionsOfOthers(registry::Registry& registry, const Catalog& catalog, const Entry& entry) {
-  const std::optional<api::Key> like = RevisionsOf(entry.key);
-  if (!like) co_return;
-  for (const Grave& grave : std::vector(entry.graves))
-    co_await Drop(registry, RecordsOf(catalog, *like, grave.tombstone.uid));
+base::Task<> DropRevisions(registry::Registry& registry, const Catalog& catalog, const api::Key& key,
+                           std::string_view uid) {
+  if (const std::optional<api::Key> like = RevisionsOf(key))
+    co_await Drop(registry, RecordsOf(catalog, *like, uid));
 }
 
 }  // namespace kubefed::sync

@@ -8,7 +8,8 @@ namespace kubefed::sync {
 base::Task<> KeepRevisions(registry::Registry& registry, const Catalog& catalog, api::Key key,
                            const api::Json& owner);
 
-// Those of deleted objects of the entry's name: the hub has no garbage collector.
-base::Task<> DropRevisionsOfOthers(registry::Registry& registry, const Catalog& catalog, const Entry& entry);
+// Those of a deleted object: the hub has no garbage collector.
+base::Task<> DropRevisions(registry::Registry& registry, const Catalog& catalog, const api::Key& key,
+                           std::string_view uid);
 
 }  // namespace kubefed::sync

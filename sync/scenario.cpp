@@ -101,8 +101,10 @@ void Scenario::GiveOrders(Entry& entry) {
   const api::Json object = entry.object->Parse();
   History history = Archive(registry_).Read(entry.object->uid);
   Soak soak;
+  // Only the end of the rollout matters here.
+  const EditionLookup no_earlier = [](api::Revision) { return nullptr; };
   entry.directives.rollout.soak = {};
-  Advance(history, soak, entry, object, standings, fleet_.scheduler.Now());
+  Advance(history, soak, entry, object, standings, no_earlier, fleet_.scheduler.Now());
 
   // And again, once every cluster runs what it was given.
   const Divisible* kind = FindDivisible(entry.key.resource);
@@ -116,7 +118,7 @@ void Scenario::GiveOrders(Entry& entry) {
       standing.report =
           std::make_shared<const Report>(Report{.desired = share, .running = share, .available = share});
   }
-  entry.shortfall = Advance(history, soak, entry, object, standings, fleet_.scheduler.Now());
+  entry.shortfall = Advance(history, soak, entry, object, standings, no_earlier, fleet_.scheduler.Now());
   entry.orders = OrdersOf(history, entry, object, [&](api::Revision) { return entry.plain.edition; });
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 bool IsJsonObject(std::string_view text) {
   try {
-    return text.find('{') != std::string_view::npos && api::ParseJson(text).is_object();
+    return text.contains('{') && api::ParseJson(text).is_object();
   } catch (const api::StatusError&) {
     return false;
   }

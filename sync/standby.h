@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sync/catalog.h"
+#include "sync/admission.h"
 
 namespace kubefed::sync {
 
@@ -12,11 +12,9 @@ class Standby {
   explicit Standby(registry::Registry& registry);
 
  private:
-  void Admit(const registry::Proposal& proposal) const;
-
   Catalog catalog_;
   registry::Subscription changes_;
-  registry::Subscription admission_;
+  Admission admission_;
 };
 
 }  // namespace kubefed::sync

@@ -76,7 +76,8 @@ base::Task<> Undertaker::CollectTombstones() {
     std::erase_if(buried_, [](const auto& item) { return item.second->graves.empty(); });
     for (const auto& item : buried_) {
       const Entry& entry = *item.second;
-      for (const Grave& grave : entry.graves) {
+      for (const auto& by_uid : entry.graves) {
+        const Grave& grave = by_uid.second;
         const auto clean = [&](const auto& lane) { return lane.second.IsCleanOf(entry, grave, since); };
         if (grave.since <= since && std::ranges::all_of(lanes_, clean)) unneeded.push_back(grave.tombstone);
       }

@@ -25,9 +25,11 @@ struct Belief {
   std::string version;  // Empty: there is nothing.
   EditionPtr edition;
   Vigour vigour = Vigour::kHealthy;
+  bool lacks_fields = false;
 
   [[nodiscard]] bool IsDelivered() const {
-    return state == CopyState::kSynced || state == CopyState::kProgressing || state == CopyState::kUnhealthy;
+    return state == CopyState::kSynced || state == CopyState::kProgressing ||
+           state == CopyState::kUnhealthy || lacks_fields;
   }
   [[nodiscard]] bool IsAbsent() const { return state == CopyState::kNotSelected && version.empty(); }
   bool operator==(const Belief&) const = default;
@@ -38,6 +40,7 @@ Belief BeliefOf(const Lane* lane, const EntryPtr& entry) {
   Belief belief{.state = lane->StatusOf(*entry, false).state, .edition = entry->plain.edition};
   if (const Copy* copy = lane->Holdings().Find(entry->id); copy && copy->observed) {
     belief.version = copy->observed->version;
+    belief.lacks_fields = copy->lacks_fields;
     if (copy->observed->report) belief.vigour = copy->observed->report->vigour;
   }
   return belief;
@@ -45,6 +48,9 @@ Belief BeliefOf(const Lane* lane, const EntryPtr& entry) {
 
 // Empty if the member is as believed.
 std::string Finding(const Rehearsal& rehearsal, const Belief& belief, const Observed& seen) {
+  if (rehearsal.lacks_fields && !rehearsal.writes) return rehearsal.problem->reason;
+  if (rehearsal.action == Action::kReportConflict && api::StringAt(rehearsal.live, {"kind"}) == "Namespace")
+    return rehearsal.problem->reason;
   switch (rehearsal.action) {
     case Action::kCreate:
       return "the member does not have it";

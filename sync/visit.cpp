@@ -1,28 +1,28 @@
 #include "sync/visit.h"
 
-#include <fmt/core.h>
+#include <span>
+
+#include <fmt/format.h>
 
 #include "federation/api/names.h"
+#include "federation/base/log.h"
 #include "federation/client/call.h"
 #include "federation/client/paths.h"
+#include "sync/dropped_fields.h"
 #include "sync/kind_rules.h"
 #include "sync/render.h"
 
 namespace kubefed::sync {
 namespace {
 
-using namespace std::chrono_literals;
 using api::CopyState;
 
-// With this resourceVersion an apply creates an absent object, and gets a 409 from one that exists.
-constexpr std::string_view kCreateOnly = "1";
-
-constexpr int kFreeRepairs = 5;
-
-// How long to leave a copy alone after this many repairs in a row.
-base::Duration Truce(int repairs) {
-  if (repairs < kFreeRepairs) return {};
-  return std::min<base::Duration>(5min, 2s * (1 << std::min(repairs - kFreeRepairs, 10)));
+std::string FirstFew(const std::vector<std::string>& names) {
+  constexpr size_t kMostNamed = 8;
+  const std::string rest =
+      names.size() > kMostNamed ? fmt::format(" and {} more", names.size() - kMostNamed) : "";
+  return base::Shortened(
+      fmt::format("{}{}", fmt::join(std::span(names).first(std::min(names.size(), kMostNamed)), ", "), rest));
 }
 
 }  // namespace
@@ -47,6 +47,9 @@ base::Task<Outcome> Visit::Run() {
   if (action == Action::kCreate || (action == Action::kUpdate && live_.is_null())) co_return co_await Send();
   if (action == Action::kUpdate || action == Action::kCheck || action == Action::kAdopt)
     co_return co_await Merge(action);
+  if (entry_.key.resource == api::kNamespaces &&
+      (action == Action::kReportConflict || action == Action::kUse))
+    co_return UseMembersNamespace();
   if (action == Action::kReportConflict) co_return Conflict();
   if (action == Action::kReportStray) co_return Stray();
   if (action == Action::kWait) co_return Outcome{.then = Outcome::Then::kPoll};
@@ -57,18 +60,22 @@ Order Visit::CurrentOrder() const {
   return context_.ledger.WishFor(entry_) == Wish::kWanted ? *entry_.OrderFor(context_.cluster.name) : Order();
 }
 
-std::string Visit::Redacted(std::string message) const {
-  if (entry_.key.resource != api::kSecrets) return message;
-  if (!secret_sent_.empty()) message = Redact(std::move(message), api::ParseJson(secret_sent_));
-  if (entry_.object) message = Redact(std::move(message), entry_.object->Parse());
-  return Redact(std::move(message), live_);
+std::string Visit::Redacted(const api::Status& failure) const {
+  std::string message = client::WithoutConnectionDetails(failure);
+  if (entry_.key.resource != api::kSecrets || message != failure.message) return message;
+  const std::array secrets = {api::ParseJson(secret_sent_.empty() ? "null" : secret_sent_),
+                              entry_.object ? entry_.object->Parse() : api::Json(), live_};
+  for (const api::Json& secret : secrets) message = Redact(std::move(message), secret);
+  const auto is_quoted = [&](const api::Json& secret) { return QuotesShortValue(message, secret); };
+  return std::ranges::any_of(secrets, is_quoted) ? WithoutValues(failure) : message;
 }
 
 bool Visit::NeedsBody(Action action) const {
   // Most members have some Namespaces of their own, and a converged fleet must not try to create them.
   if (action == Action::kCreate) return entry_.key.resource == api::kNamespaces;
   if (action != Action::kUpdate)
-    return action == Action::kCheck || action == Action::kAdopt || action == Action::kReportConflict;
+    return action == Action::kCheck || action == Action::kAdopt || action == Action::kReportConflict ||
+           action == Action::kUse;
   const KindRules& rules = RulesFor(entry_.key.resource);
   const api::KindPtr kind = context_.renderer.KindOf(order_);
   return copy_.observed->trust == Trust::kSuspect || rules.retain != nullptr || !rules.whole.empty() ||
@@ -98,47 +105,77 @@ base::Task<api::Json> Visit::Apply(std::string body, bool dry_run) {
   wrote_ = wrote_ || !dry_run;
   copy_.applying = wrote_;
   if (entry_.key.resource == api::kSecrets) secret_sent_ = body;
-  // Validation would only have the member parse the body again, for keys that come twice. An apply refuses
-  // unknown fields either way.
-  client::Request request{.method = "PATCH",
-                          .target = client::WithQuery(Path(api_version_), {{"fieldManager", kFieldManager},
-                                                                           {"force", "true"},
-                                                                           {"fieldValidation", "Ignore"},
-                                                                           {"dryRun", dry_run ? "All" : ""}}),
-                          .body = std::move(body),
-                          .content_type = "application/apply-patch+yaml"};
-  if (!dry_run && !HasStatus(entry_.key.resource)) request.accept = client::kAcceptMetadata;
+  client::Request request = ApplyRequest(Path(api_version_), std::move(body), dry_run);
+  if (!dry_run && RulesFor(entry_.key.resource).keeps_all_fields) request.accept = client::kAcceptMetadata;
   return client::Call(context_.transport, std::move(request));
 }
 
 // The common case: one apply, with nothing read.
 base::Task<Outcome> Visit::Send() {
-  if (copy_.lost) {
-    if (const std::optional<Outcome> truce = YieldToRival("whoever deletes it")) co_return *truce;
-    copy_.lost = false;
+  if (RepeatsLastWrite()) {
+    if (const std::optional<Outcome> pause =
+            YieldToRival(copy_.observed ? "whoever restores an older copy" : "whoever deletes it"))
+      co_return *pause;
   }
   Renderer& renderer = context_.renderer;
   std::string body =
       copy_.observed ? renderer.BodyOf(order_, context_.cluster, copy_.observed->uid, copy_.observed->version)
                      : renderer.BodyOf(order_, context_.cluster, "", kCreateOnly);
-  const api::Json written = co_await Apply(std::move(body));
-  context_.ledger.Confirmed(copy_, written);
-  co_return Outcome();
+  co_return Accept(co_await Apply(std::move(body)));
 }
 
-// Counts a repair, or says when it may be made. Two controllers that undo each other must not spin.
+bool Visit::RepeatsLastWrite() const {
+  return copy_.settled_digest == context_.renderer.DigestOf(order_, context_.cluster);
+}
+
+// Every write that undoes someone else's asks here first. It counts the repair, or says when it may be made.
 std::optional<Outcome> Visit::YieldToRival(std::string_view rivals) {
-  const base::Instant now = context_.scheduler.Now();
-  const base::Instant due = copy_.last_repair + Truce(copy_.repairs);
-  if (now < due) {
-    const std::string reason = fmt::format("it is changed again after each repair, by {}",
-                                           rivals.empty() ? "a client that removes fields" : rivals);
-    return Outcome{
-        .then = Outcome::Then::kRetryAt, .problem = Problem{CopyState::kConflict, reason}, .at = due};
+  const std::optional<base::Instant> due =
+      context_.ledger.Repairs().CountOrDefer(entry_.id, context_.scheduler.Now());
+  if (!due) return std::nullopt;
+  const std::string reason = fmt::format("it is changed again after each repair, by {}",
+                                         rivals.empty() ? "a client that removes fields" : rivals);
+  return Outcome{
+      .then = Outcome::Then::kRetryAt, .problem = Problem{CopyState::kConflict, reason}, .at = *due};
+}
+
+// `held` is what the member has made of `config`. With no `config`, it was sent just as it was rendered.
+Outcome Visit::Accept(const api::Json& held, api::Json config) {
+  context_.ledger.Confirmed(copy_, held);
+  copy_.settled_digest = context_.renderer.DigestOf(order_, context_.cluster);
+  const api::KindPtr kind =
+      RulesFor(entry_.key.resource).keeps_all_fields ? nullptr : context_.renderer.KindOf(order_);
+  if (!kind) return {};
+  if (config.is_null()) config = context_.renderer.ConfigOf(order_, context_.cluster);
+  const std::vector<std::string> dropped = DroppedFields(*kind, std::move(config), held);
+  copy_.lacks_fields = !dropped.empty();
+  if (dropped.empty()) return {};
+  // No event tells when the member's feature gates change.
+  return {.then = Outcome::Then::kPoll,
+          .problem = Problem{
+              CopyState::kFailed,
+              fmt::format("the member dropped {}: a feature gate is off there, or a webhook removes it",
+                          FirstFew(dropped))}};
+}
+
+Outcome Visit::UseMembersNamespace() {
+  const api::Json config = context_.renderer.ConfigOf(order_, context_.cluster);
+  const std::vector<std::string> unapplied = UnappliedMetadata(config, live_);
+  copy_.settled_digest = unapplied.empty() ? context_.renderer.DigestOf(order_, context_.cluster) : 0;
+  if (unapplied.empty()) {
+    decided_ = Action::kUse;
+    api::Json bare;
+    api::Ensure(bare, {"metadata", "labels", api::kNameLabel}) = entry_.key.name;
+    // With nothing declared, no change to it could matter.
+    return {.name_is_taken = !UnappliedMetadata(config, bare).empty()};
   }
-  copy_.repairs = now > due + 30s ? 1 : std::min(copy_.repairs + 1, 100);
-  copy_.last_repair = now;
-  return std::nullopt;
+  decided_ = Action::kReportConflict;
+  const std::string reason = fmt::format(
+      "the member's own Namespace is used, and lacks the declared {}; set that there, or take the Namespace "
+      "over with {}=true",
+      FirstFew(unapplied), api::kAdopt);
+  return {
+      .then = Outcome::Then::kPoll, .problem = Problem{CopyState::kConflict, reason}, .name_is_taken = true};
 }
 
 Outcome Visit::Conflict() const {
@@ -154,19 +191,32 @@ Outcome Visit::Conflict() const {
         fmt::format("the member's own Secret of this name holds other data; to replace it, set {}=overwrite",
                     api::kAdopt);
   }
-  return {.then = Outcome::Then::kPoll, .problem = Problem{CopyState::kConflict, reason}};
+  return {
+      .then = Outcome::Then::kPoll, .problem = Problem{CopyState::kConflict, reason}, .name_is_taken = true};
 }
 
 Outcome Visit::Stray() const {
-  const bool ahead = entry_.object && entry_.object->uid == copy_.observed->mark->source_uid;
-  const std::string reason =
-      ahead ? "the copy is newer than the hub's object; edit the object, or set {}=true, to confirm the hub's"
-            : "the copy has our marks, but the hub has no record of its object; delete it in the member, or "
-              "apply it with {}=true";
+  std::string reason = fmt::format(
+      "the copy has our marks, but the hub has no record of its object; delete it in the member, or apply it "
+      "with {}=true",
+      api::kAdopt);
+  if (entry_.object && entry_.object->uid == copy_.observed->mark->source_uid) {
+    reason =
+        context_.ledger.WishFor(entry_) == Wish::kWithdrawn
+            ? fmt::format(
+                  "the restored labels and selectors exclude this cluster, but may have been changed after "
+                  "the backup; correct them to keep the copy, or set {} on the Cluster to delete it",
+                  api::kConfirmRemovals)
+            : fmt::format(
+                  "the copy is newer than the hub's object; edit the object, or set {}=true, to confirm the "
+                  "hub's",
+                  api::kAdopt);
+  }
   // Without its label it is not watched.
   const bool watched = live_.is_null() || !OwnerOf(live_).empty();
   return {.then = watched ? Outcome::Then::kRest : Outcome::Then::kPoll,
-          .problem = Problem{CopyState::kStray, fmt::format(fmt::runtime(reason), api::kAdopt)}};
+          .problem = Problem{CopyState::kStray, reason},
+          .name_is_taken = !watched};
 }
 
 }  // namespace kubefed::sync

@@ -2,7 +2,8 @@
 
 #include "federation/api/field_set.h"
 #include "federation/base/scheduler.h"
-#include "federation/client/transport.h"
+#include "federation/client/contents.h"
+#include "sync/autoscaler_cache.h"
 #include "sync/ledger.h"
 
 namespace kubefed::sync {
@@ -21,6 +22,10 @@ struct Outcome {
   base::Instant at;
   // Another copy, about which the pass found the ledger to be wrong.
   EntryPtr doubted;
+  // The member's object of this name lacks our label, so only a watch of its own shows when that changes.
+  bool name_is_taken = false;
+  // The pass had to search a whole Namespace, which takes dozens of requests.
+  bool was_costly = false;
 };
 
 // One pass over one copy: the requests that carry out Decide. It never sleeps or retries.
@@ -34,8 +39,8 @@ class Visit {
     Ledger& ledger;
     client::Transport& transport;
     const base::Scheduler& scheduler;
-    // Whether a pass that asks for another will get it.
-    bool will_return = false;
+    // Null for a single pass, which then asks the member.
+    AutoscalerCache* autoscalers = nullptr;
   };
 
   // The member is known to serve the kind in `served_version`.
@@ -49,8 +54,9 @@ class Visit {
   [[nodiscard]] const api::Json& Live() const { return live_; }
   // Why a container is released, and not deleted.
   [[nodiscard]] const std::optional<std::string>& MustStay() const { return must_stay_; }
-  // A member's message, without the values of the Secret that it was sent or holds.
-  [[nodiscard]] std::string Redacted(std::string message) const;
+  // A failure's message, fit for any user who may get the object: without details of the connection, or the
+  // values of the Secret that the member was sent or holds.
+  [[nodiscard]] std::string Redacted(const api::Status& failure) const;
 
  private:
   // visit.cpp
@@ -61,7 +67,10 @@ class Visit {
   base::Task<> Look();
   base::Task<api::Json> Apply(std::string body, bool dry_run = false);
   base::Task<Outcome> Send();
+  [[nodiscard]] bool RepeatsLastWrite() const;
   [[nodiscard]] std::optional<Outcome> YieldToRival(std::string_view rivals);
+  [[nodiscard]] Outcome Accept(const api::Json& held, api::Json config = nullptr);
+  [[nodiscard]] Outcome UseMembersNamespace();
   [[nodiscard]] Outcome Conflict() const;
   [[nodiscard]] Outcome Stray() const;
 
@@ -76,7 +85,7 @@ class Visit {
   // visit_remove.cpp
   base::Task<Outcome> Remove(Action action);
   base::Task<Outcome> AwaitContents(const Entry& within);
-  base::Task<std::optional<std::string>> WhyContainerMustStay(EntryPtr& managed);
+  base::Task<client::Contents> SearchContainer(EntryPtr& managed);
 
   const Context& context_;
   Copy& copy_;

@@ -1,4 +1,5 @@
 // The careful write: with the member's object in hand, keep what is the member's and repair what is ours.
+#include "federation/api/json_equal.h"
 #include "federation/api/names.h"
 #include "federation/client/call.h"
 #include "federation/client/paths.h"
@@ -14,14 +15,6 @@ Value* FindByNames(Value& root, const std::vector<std::string>& names) {
   Value* at = &root;
   for (const std::string& name : names) at = at ? api::Find(*at, {name}) : nullptr;
   return at;
-}
-
-bool Scales(const api::Json& autoscaler, const api::Kind& kind, std::string_view name) {
-  const api::Json* target = api::Find(autoscaler, {"spec", "scaleTargetRef"});
-  if (!target || api::StringAt(*target, {"kind"}) != kind.name || api::StringAt(*target, {"name"}) != name)
-    return false;
-  const std::string_view version = api::StringAt(*target, {"apiVersion"});
-  return version.empty() || kind.group.empty() || version.starts_with(kind.group + "/");
 }
 
 api::Json Content(api::Json object) {
@@ -59,17 +52,12 @@ base::Task<Outcome> Visit::Merge(Action action) {
   if (!rules.whole.empty() && api::ObjectAt(config, {"aggregationRule"}).empty()) {
     taken = Union(taken, Difference(IntrudingFields(live_, rules.whole), declared));
   }
-  if (action == Action::kCheck) {
-    bool as_declared = false;
-    if (taken.Empty()) as_declared = co_await IsAsDeclared(*kind, config);
-    if (as_declared) {
-      context_.ledger.Confirmed(copy_, live_);
-      co_return Outcome();
-    }
-    if (const std::optional<Outcome> truce = YieldToRival(Rivals(live_, Union(declared, taken))))
-      co_return *truce;
+  if (action == Action::kCheck && taken.Empty() && co_await IsAsDeclared(*kind, config))
+    co_return Accept(live_, std::move(config));
+  if (action == Action::kCheck || RepeatsLastWrite()) {
+    if (const std::optional<Outcome> pause = YieldToRival(Rivals(live_, Union(declared, taken))))
+      co_return *pause;
   }
-
   if (!taken.Empty()) co_await Take(std::move(taken));
   std::exception_ptr refusal;
   api::Json written;
@@ -84,8 +72,7 @@ base::Task<Outcome> Visit::Merge(Action action) {
     if (!cleared) std::rethrow_exception(refusal);
     written = co_await Apply(Guarded(config));
   }
-  context_.ledger.Confirmed(copy_, written);
-  co_return Outcome();
+  co_return Accept(written, std::move(config));
 }
 
 // Sends the member's own count back: to leave it out would reset it, while we are its only owner.
@@ -99,22 +86,28 @@ base::Task<> Visit::KeepAutoscaledReplicas(const api::Kind& kind, api::Json& con
   const bool switches = api::IntAt(*declared, {}) == 0 || api::IntAt(*running, {}) == 0;
   if (switches && order_.share && decided_ == Action::kUpdate) co_return;
 
-  const api::Key autoscalers{.resource = std::string(kAutoscalers), .ns = entry_.key.ns};
-  const auto look_further = [&](const api::Json& autoscaler) {
-    copy_.autoscaled = Scales(autoscaler, kind, entry_.key.name);
-    return !copy_.autoscaled;
-  };
-  co_await client::List(context_.transport, client::PathOf(kAutoscalersVersion, autoscalers),
-                        "application/json", look_further);
+  std::optional<bool> scaled =
+      context_.autoscalers ? context_.autoscalers->IsScaled(kind, entry_.key) : std::nullopt;
+  if (!scaled) {
+    const auto look_further = [&](const api::Json& autoscaler) {
+      if (context_.autoscalers) context_.autoscalers->Watch(entry_.key.ns);
+      scaled = ScaleTarget::Of(autoscaler).Is(kind, entry_.key);
+      return !*scaled;
+    };
+    const api::Key autoscalers{.resource = std::string(kAutoscalers), .ns = entry_.key.ns};
+    co_await client::List(context_.transport, client::PathOf(kAutoscalersVersion, autoscalers),
+                          "application/json", look_further);
+  }
+  copy_.autoscaled = scaled.value_or(false);
   if (copy_.autoscaled) *declared = *running;
 }
 
 base::Task<bool> Visit::IsAsDeclared(const api::Kind& kind, const api::Json& config) {
-  if (api::MergeApplied(kind, live_, config) == live_) co_return true;
+  if (api::Equal(api::MergeApplied(kind, live_, config), live_)) co_return true;
   // Defaults, admission and the spelling of quantities differ harmlessly, and only the member knows how.
   try {
     api::Json applied = co_await Apply(Guarded(config), true);
-    co_return Content(std::move(applied)) == Content(live_);
+    co_return api::Equal(Content(std::move(applied)), Content(live_));
   } catch (const api::StatusError& error) {
     if (error.status.code != 422) throw;
   }

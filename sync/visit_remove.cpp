@@ -15,9 +15,6 @@ namespace {
 using api::CopyState;
 using api::JsonObject;
 
-// With their back-off, these take a few seconds.
-constexpr int kMostListings = 6;
-
 JsonObject Preconditions(const Observed& copy) {
   return {{"uid", copy.uid}, {"resourceVersion", copy.version}};
 }
@@ -58,17 +55,20 @@ base::Task<Outcome> Visit::Remove(Action action) {
   if (action != Action::kRelease && rules.contains_others) {
     const Copy* managed = context_.ledger.FindManagedWithin(entry_);
     EntryPtr within = managed ? managed->entry : nullptr;
-    if (!within) must_stay_ = co_await WhyContainerMustStay(within);
+    client::Contents contents;
+    if (!within) contents = co_await SearchContainer(within);
     if (within) {
       Outcome outcome = co_await AwaitContents(*within);
       if (!managed) outcome.doubted = within;
       co_return outcome;
     }
-    // A kind that is just coming or going is in discovery and cannot be listed. A release is for good.
-    if (must_stay_ && must_stay_->starts_with(client::kNotListedWhole) && context_.will_return &&
-        ++copy_.failed_listings < kMostListings)
-      co_return Poll(CopyState::kRemoving, *must_stay_);
-    copy_.failed_listings = 0;
+    // A release is for good, so a listing that fails is no ground for one.
+    if (contents.state == client::Contents::State::kUnknown) {
+      co_return Outcome{.then = Outcome::Then::kPoll,
+                        .problem = Problem{CopyState::kRemoving, contents.reason},
+                        .was_costly = true};
+    }
+    if (contents.state == client::Contents::State::kOccupied) must_stay_ = contents.reason;
   }
   if (action == Action::kWithdraw && !must_stay_) {
     const std::optional<std::string> claim =
@@ -78,7 +78,12 @@ base::Task<Outcome> Visit::Remove(Action action) {
   // The hub may have changed its mind during those reads.
   if (context_.ledger.Next(copy_) != action) co_return Outcome();
 
+  // Someone else has made or changed it, and may do so again after each removal.
+  if (seen.trust == Trust::kSuspect) {
+    if (const std::optional<Outcome> pause = YieldToRival("whoever makes it again")) co_return *pause;
+  }
   wrote_ = true;
+  copy_.settled_digest = 0;
   if (action == Action::kRelease || must_stay_) {
     const api::Json released =
         co_await client::Call(context_.transport, Release(Path(served_version_), seen));
@@ -107,7 +112,7 @@ base::Task<Outcome> Visit::AwaitContents(const Entry& within) {
 }
 
 // Sets `managed` on finding a copy that the ledger had not yet heard of.
-base::Task<std::optional<std::string>> Visit::WhyContainerMustStay(EntryPtr& managed) {
+base::Task<client::Contents> Visit::SearchContainer(EntryPtr& managed) {
   const client::Disposable ours = [&](const api::Key& key, const api::Json& object) {
     const EntryPtr entry = context_.catalog.Find(key);
     const Observed observed = Observe(context_.federation, key, object);
@@ -119,8 +124,8 @@ base::Task<std::optional<std::string>> Visit::WhyContainerMustStay(EntryPtr& man
     return key.resource == "endpoints" && !observed.mark && OwnerOf(object) == context_.federation.uid;
   };
   if (entry_.key.resource == api::kNamespaces)
-    return client::WhyNamespaceMustStay(context_.transport, entry_.key.name, ours);
-  return WhyDefinitionMustStay(context_.transport, entry_.key.name, ours);
+    return client::SearchNamespace(context_.transport, entry_.key.name, ours);
+  return SearchDefinition(context_.transport, entry_.key.name, ours);
 }
 
 }  // namespace kubefed::sync

@@ -19,7 +19,7 @@ std::string Ailment(const History& history, const Rollout& rollout, std::span<co
   std::string ailment;
   for (const Standing& standing : standings) {
     const int64_t wave = rollout.WaveOf(*standing.cluster);
-    if (wave > history.wave || standing.cluster->paused) continue;
+    if (wave > history.wave || standing.cluster->paused || standing.gets_no_copy) continue;
     const bool delivered = standing.delivered == history.revision;
     const Vigour vigour = standing.report ? standing.report->vigour : Vigour::kHealthy;
     if (delivered && vigour == Vigour::kHealthy) continue;
@@ -37,7 +37,7 @@ std::string Ailment(const History& history, const Rollout& rollout, std::span<co
 bool IsPaused(int64_t wave, const Rollout& rollout, std::span<const Standing> standings) {
   bool alive = false;
   for (const Standing& standing : standings) {
-    if (rollout.WaveOf(*standing.cluster) != wave) continue;
+    if (rollout.WaveOf(*standing.cluster) != wave || standing.gets_no_copy) continue;
     if (!standing.cluster->paused) return false;
     alive = alive || standing.reachable || standing.listing;
   }
@@ -81,7 +81,8 @@ void AdvanceWaves(History& history, Soak& soak, const Rollout& rollout, std::spa
     for (const Standing& standing : standings) {
       const int64_t wave = rollout.WaveOf(*standing.cluster);
       if (wave <= history.wave) runs[standing.cluster->name] = history.revision;
-      has_members = has_members || (wave == history.wave && !standing.cluster->paused);
+      has_members =
+          has_members || (wave == history.wave && !standing.cluster->paused && !standing.gets_no_copy);
     }
     if (history.wave >= std::ssize(rollout.waves)) break;
     if (std::string ailment = Ailment(history, rollout, standings); !ailment.empty()) {

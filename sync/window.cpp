@@ -4,8 +4,10 @@
 
 namespace kubefed::sync {
 
-size_t Window::Size(size_t busy_lanes) const {
-  return std::clamp<size_t>(kForTheFleet / std::max<size_t>(busy_lanes, 1), 1, size_);
+size_t Window::Size(size_t busy_lanes) const { return std::min(size_, Widest(busy_lanes)); }
+
+size_t Window::Widest(size_t busy_lanes) {
+  return std::clamp<size_t>(kForTheFleet / std::max<size_t>(busy_lanes, 1), 1, kWidest);
 }
 
 void Window::Answered(base::Duration latency) {

@@ -4,21 +4,22 @@
 
 namespace kubefed::sync {
 
-// How many copies a lane works on at once. It widens until a short queue forms in the member, so distance
-// costs no throughput and the member batches its writes. It narrows when that queue would hold an urgent edit
-// up, or requests are turned away.
+// How many copies of one kind a lane works on at once. It widens until a short queue forms in the member, so
+// distance costs no throughput and the member batches its writes. It narrows when that queue would hold an
+// urgent edit up, or requests are turned away.
 class Window {
  public:
   // Each request under way costs the hub buffers, and over HTTP/1.1 a connection, so the lanes that are busy
   // at once share a budget. None gets less than one, and so none waits for another.
   [[nodiscard]] size_t Size(size_t busy_lanes = 1) const;
 
+  // What a member may have in flight, over all its kinds.
+  [[nodiscard]] static size_t Widest(size_t busy_lanes);
   void Answered(base::Duration latency);
   void Overloaded();
 
  private:
   static constexpr size_t kUsual = 8;
-  // With the watches, this fits the 100 streams of one HTTP/2 connection.
   static constexpr size_t kWidest = 64;
   static constexpr size_t kForTheFleet = 1024;
 

@@ -28,6 +28,8 @@ bool WorkQueue::PushBy(uint64_t id, base::Instant deadline) {
 void WorkQueue::Remove(uint64_t id) {
   if (const auto ready = ready_.extract(id)) line_.erase(ready.mapped());
   if (const auto delayed = delayed_.extract(id)) timers_.erase(delayed.mapped());
+  // A hash table never gives its buckets back by itself.
+  if (ready_.empty() && ready_.bucket_count() > 1024) ready_.rehash(0);
 }
 
 std::optional<uint64_t> WorkQueue::Take(base::Instant now) {

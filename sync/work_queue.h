@@ -32,6 +32,8 @@ class WorkQueue {
 
   [[nodiscard]] bool IsTaken(uint64_t id) const { return taken_.contains(id); }
   [[nodiscard]] bool IsDelayed(uint64_t id) const { return delayed_.contains(id); }
+  // Whether it is ready or delayed.
+  [[nodiscard]] bool Contains(uint64_t id) const { return ready_.contains(id) || IsDelayed(id); }
   [[nodiscard]] size_t Ready() const { return ready_.size(); }
   [[nodiscard]] size_t Delayed() const { return delayed_.size(); }
   [[nodiscard]] size_t Taken() const { return taken_.size(); }

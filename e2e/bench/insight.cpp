@@ -19,7 +19,7 @@ double TimeDiffs(const Federation& federation, const std::vector<Arguments>& com
     for (const Arguments& command : commands) runs.push_back(federation.Spawn(command));
     for (Process& run : runs) {
       const Output output = run.Wait(10min);
-      if (output.status != 1 || output.out.find("not checked") != std::string::npos)
+      if (output.status != 1 || output.out.contains("not checked"))
         throw std::runtime_error("a diff failed: " + output.err);
     }
   });

@@ -28,7 +28,7 @@ class Addresses : public DnsTest {
   void AwaitPrinted(const std::string& kind, const std::string& addresses) {
     Eventually("kubectl prints " + addresses, [&] {
       const std::string table = fed.Kubectl({"get", kind, "web"});
-      if (table.find(" " + addresses + " ") == std::string::npos) throw std::runtime_error(table);
+      if (!table.contains(" " + addresses + " ")) throw std::runtime_error(table);
       return true;
     });
   }

@@ -31,9 +31,9 @@ class CoreDns : public DnsTest {
 
   void AwaitWarning(const std::string& ns, const std::string& words) {
     Eventually("a Warning says " + words, [&] {
-      return fed.Kubectl(
-                    {"get", "events", "-n", ns, "--field-selector", "type=Warning,reason=DNSNameRefused"})
-                 .find(words) != std::string::npos;
+      return fed
+          .Kubectl({"get", "events", "-n", ns, "--field-selector", "type=Warning,reason=DNSNameRefused"})
+          .contains(words);
     });
   }
 
@@ -340,6 +340,30 @@ TEST_F(CoreDns, AFailingProviderDelaysNothingElse) {
               HasSubstr("the DNS provider fails"));
   proxy.Heal();
   dns.Await(kShop, "192.0.2.1");
+}
+
+TEST_F(CoreDns, OnlyTheHubThatWasResumedLastWritesRecords) {
+  TurnOnDns(dns);
+  const auto members = JoinMembers({"", ""});
+  fed.Apply(Ingress("web", kShop));
+  Serve(members, IngressPath("web"));
+  dns.Await(kShop, kBoth);
+  const std::string backup = fed.Home() / "backup";
+  fed.Kubefed({"backup", backup});
+
+  Workstation elsewhere;
+  elsewhere.Run({"kubefed", "restore", backup, "--listen", fmt::format("127.0.0.1:{}", FreePort())});
+  elsewhere.Run({"kubectl", "--context", fed.Name(), "annotate", "cluster", "paris",
+                 "federation.kubernetes.io/draining=traffic"});
+  Consistently("a drill changes nothing", [&] { return dns.Ask(kShop).targets == kBoth; });
+
+  elsewhere.Run({"kubefed", "--context", fed.Name(), "resume", "--all"});
+  dns.Await(kShop, "192.0.2.1");
+  fed.Kubectl({"delete", "ingress", "web"});
+  EXPECT_THAT(std::string(api::StringAt(fed.Hub().Get("/apis/federation/v1beta1/dns"), {"standingBy"})),
+              HasSubstr("another hub"));
+  fed.Kubefed({"destroy", fed.Name()});
+  EXPECT_EQ(dns.Ask(kShop).targets, "192.0.2.1");
 }
 
 }  // namespace

@@ -87,5 +87,18 @@ TEST_F(ExternalDns, GetsAnAliasForARegionThatDoesNotServe) {
       service));
 }
 
+TEST_F(ExternalDns, GetsNoListFromARestoredHubUntilAMemberIsResumed) {
+  TurnOnDns({"--dns-provider", "external-dns"});
+  JoinMembers({""});
+  AwaitEndpoints("[]");
+  const std::string backup = fed.Home() / "backup";
+  fed.Kubefed({"backup", backup});
+  fed.Kubefed({"restore", backup, "--replace", "--no-start"});
+  fed.StartHub();
+  EXPECT_EQ(fed.Hub().Send({.target = kEndpoints}).code, 503);
+  fed.Kubefed({"resume", "--all"});
+  AwaitEndpoints("[]");
+}
+
 }  // namespace
 }  // namespace kubefed::e2e

@@ -19,7 +19,7 @@ namespace {
 
 // Throws rather than leave one of the manual's addresses in use.
 void Replace(std::string& text, const std::string& from, const std::string& to) {
-  if (text.find(from) == std::string::npos) throw std::runtime_error("the Corefile no longer has " + from);
+  if (!text.contains(from)) throw std::runtime_error("the Corefile no longer has " + from);
   boost::replace_all(text, from, to);
 }
 

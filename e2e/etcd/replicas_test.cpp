@@ -129,7 +129,7 @@ TEST_F(TwoReplicas, TheSuccessorRemovesWhatAFrozenLeaderCreatesLate) {
   FaultProxy proxy(member.Endpoint());
   replicas.fed.Join(member.Name(), proxy.Endpoint());
   proxy.SetRule([](const ProxiedRequest& request) {
-    const bool creates = request.IsWrite() && request.body.find("late-copy") != std::string::npos;
+    const bool creates = request.IsWrite() && request.body.contains("late-copy");
     return Fault{.action = creates ? Fault::Action::kHold : Fault::Action::kForward};
   });
   follower.Create(kMaps, MapWith("late-copy", "1"));
@@ -142,8 +142,7 @@ TEST_F(TwoReplicas, TheSuccessorRemovesWhatAFrozenLeaderCreatesLate) {
   Eventually("the copy is removed", [&] { return !member.Api().Has(MapPath("late-copy")); });
 
   replicas.Signal(0, SIGCONT);
-  Eventually("the old leader steps down",
-             [&] { return replicas.Log(0).find("no longer leads") != std::string::npos; });
+  Eventually("the old leader steps down", [&] { return replicas.Log(0).contains("no longer leads"); });
   replicas.AwaitDelivery(0);
   EXPECT_EQ(proxy.Held(), 0);
 }

@@ -16,7 +16,7 @@ struct ProxiedRequest {
 
   [[nodiscard]] bool IsWrite() const { return method != "GET"; }
   [[nodiscard]] bool IsWatch() const { return Mentions("watch=true") || Mentions("watch=1"); }
-  [[nodiscard]] bool Mentions(std::string_view text) const { return target.find(text) != std::string::npos; }
+  [[nodiscard]] bool Mentions(std::string_view text) const { return target.contains(text); }
 };
 
 // What happens to one request.

@@ -28,6 +28,7 @@ struct SweptFolder {
 
   base::TempDirectory folder;
   std::string script = "trap '' HUP INT TERM; read -r _; rm -rf " + ShellQuoted(folder.Path());
+  // NOLINTNEXTLINE(bugprone-command-processor): the shell is what outlives us.
   Pipe sweeper{popen(script.c_str(), "we"), pclose};
 };
 
@@ -41,6 +42,7 @@ const std::string& SearchPath() {
   static const std::string kPath = [] {
     const std::string command =
         R"(printf %s "$()" + ShellQuoted(SourcePath("hack/tools.sh")) + R"( path):$PATH")";
+    // NOLINTNEXTLINE(bugprone-command-processor): the only input is our own path, quoted.
     const Pipe shell(popen(command.c_str(), "re"), pclose);
     std::array<char, 32768> path{};
     return BuiltPrograms().string() + ":" +

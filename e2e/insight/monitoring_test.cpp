@@ -14,9 +14,8 @@ using testing::Not;
 class Monitoring : public InsightTest {
  protected:
   void AwaitSample(const std::string& sample) {
-    Eventually(sample, [&] {
-      return fed.Hub().Send({.target = "/metrics"}).body.find('\n' + sample + '\n') != std::string::npos;
-    });
+    Eventually(sample,
+               [&] { return fed.Hub().Send({.target = "/metrics"}).body.contains('\n' + sample + '\n'); });
   }
 };
 
@@ -82,7 +81,7 @@ TEST_F(Monitoring, EachLineOfAJsonLogParses) {
       R"({apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "a\"b\\c\u009bd"}})";
   member.Api().CreateAll(role);
   fed.Hub().CreateAll(role);
-  Eventually("the conflict is logged", [&] { return hub.Err().find("warning") != std::string::npos; });
+  Eventually("the conflict is logged", [&] { return hub.Err().contains("warning"); });
 
   std::vector<std::string> lines;
   boost::split(lines, hub.Err(), [](char c) { return c == '\n'; });

@@ -202,7 +202,7 @@ TEST_F(Plan, AMembersValidationAndPoliciesAnswer) {
   Output output;
   Eventually("the member enforces its quota", [&] {
     output = Of(ConfigMap("new") + Deployment(1, ""));
-    return output.out.find("exceeded quota") != std::string::npos;
+    return output.out.contains("exceeded quota");
   });
   EXPECT_EQ(output.status, 2);
   EXPECT_THAT(output.out,

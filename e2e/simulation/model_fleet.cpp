@@ -27,7 +27,7 @@ Json At(api::JsonPath path, Json value) {
 }
 
 void ModelFleet::Assemble() {
-  StartHub();
+  StartHub(hub, hub_store, "hub");
   for (const char* name : {"oslo", "paris", "tokyo"}) Join(name);
 }
 
@@ -35,7 +35,7 @@ void ModelFleet::RestartHub(base::Duration down_for) {
   Record("hub", "crashes");
   hub.reset();
   scheduler.Advance(down_for);
-  StartHub();
+  StartHub(hub, hub_store, "hub");
 }
 
 void ModelFleet::Heal() {
@@ -55,16 +55,19 @@ void ModelFleet::LetTimePass() {
       Draw<base::Duration>({0ms, 5ms, 5ms, 20ms, 20ms, 300ms, 300ms, 2s, 2s, 20s, 20s, 150s})));
 }
 
-void ModelFleet::StartHub() {
-  hub.emplace(store_, scheduler);
-  hub->changes = hub->registry.Observe([this](const registry::Change& change) { HubChanged(change); });
-  scheduler.Run(hub->registry.Open());
-  const client::Connector connect = [this](const client::Endpoint& endpoint) {
-    return members.at(endpoint.token).Connect();
+void ModelFleet::StartHub(std::optional<Hub>& slot, store::Store& store, const std::string& name) {
+  Hub& started = slot.emplace(store, scheduler);
+  if (&slot == &hub)
+    started.changes =
+        started.registry.Observe([this](const registry::Change& change) { HubChanged(change); });
+  scheduler.Run(started.registry.Open());
+  const client::Connector connect = [this, name](const client::Endpoint& endpoint) {
+    return members.at(endpoint.token)
+        .Connect(std::bind_front(&ModelFleet::HubSends, this, name, endpoint.token));
   };
-  hub->controller.emplace(hub->registry, scheduler, connect,
-                          sync::Federation{.uid = "simulated", .digest_key = "key"});
-  hub->api.emplace(hub->registry, scheduler);
+  started.controller.emplace(started.registry, scheduler, connect,
+                             sync::Federation{.uid = "simulated", .digest_key = "key"});
+  started.api.emplace(started.registry, scheduler);
 }
 
 void ModelFleet::Join(const std::string& name) {
@@ -96,7 +99,9 @@ void ModelFleet::Write(std::string_view who, server::Api& api, const api::Key& k
                           .target = client::PathOf(version, key),
                           .body = api::Serialize(body),
                           .content_type = "application/merge-patch+json"};
-  if (how == "apply") {
+  if (how == "patch-status") {
+    request.target += "/status";
+  } else if (how == "apply") {
     request.target += "?fieldManager=user&force=true";
     request.content_type = "application/apply-patch+yaml";
   } else if (how != "patch") {

@@ -25,16 +25,22 @@ class ModelFleet {
     std::optional<server::Api> api;
   };
 
-  explicit ModelFleet(uint64_t seed) : scheduler(seed), store_(scheduler) {}
+  explicit ModelFleet(uint64_t seed) : scheduler(seed), hub_store(scheduler) {}
 
   virtual void HubChanged(const registry::Change& change) = 0;
   virtual void MemberChanged(const std::string& name, const registry::Change& change) = 0;
 
+  // For each request but a GET, as it leaves the hub of that name.
+  virtual void HubSends(const std::string& /*hub*/, const std::string& /*member*/,
+                        const client::Request& /*request*/) {}
+
   // Starts the hub, and joins oslo, paris and tokyo, each with a `zone`.
   void Assemble();
   void RestartHub(base::Duration down_for);
+  // The first hub is named "hub". Only its changes reach HubChanged.
+  void StartHub(std::optional<Hub>& slot, store::Store& store, const std::string& name);
   void Heal();
-  // `how` is "apply", "patch", "create" or "delete". A refusal is only recorded.
+  // `how` is "apply", "patch", "patch-status", "create" or "delete". A refusal is only recorded.
   void Write(std::string_view who, server::Api& api, const api::Key& key, const api::Json& body,
              std::string_view how);
   void PatchCluster(const std::string& name, const api::Json& patch);
@@ -53,13 +59,12 @@ class ModelFleet {
   std::map<std::string, ModelMember> members;
 
  private:
-  void StartHub();
   void Join(const std::string& name);
 
   std::vector<registry::Subscription> member_changes_;
-  store::MemoryStore store_;
 
  protected:
+  store::MemoryStore hub_store;
   std::optional<Hub> hub;
 };
 

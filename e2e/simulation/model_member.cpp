@@ -16,13 +16,16 @@ base::Task<server::Response> Ask(server::Api& api, const client::Request& reques
 
 class ModelMember::Wire final : public client::Transport {
  public:
-  explicit Wire(ModelMember& member) : member_(member) {}
+  Wire(ModelMember& member, std::function<void(const client::Request&)> on_write)
+      : member_(member), on_write_(std::move(on_write)) {}
   base::Task<client::Response> Send(client::Request request) override {
+    if (request.method != "GET") on_write_(request);
     return member_.Exchange(std::move(request));
   }
 
  private:
   ModelMember& member_;
+  std::function<void(const client::Request&)> on_write_;
 };
 
 ModelMember::ModelMember(base::Scheduler& scheduler)
@@ -33,7 +36,10 @@ base::Task<> ModelMember::Open() {
   api_.emplace(registry_, scheduler_);
 }
 
-std::unique_ptr<client::Transport> ModelMember::Connect() { return std::make_unique<Wire>(*this); }
+std::unique_ptr<client::Transport> ModelMember::Connect(
+    std::function<void(const client::Request&)> on_write) {
+  return std::make_unique<Wire>(*this, std::move(on_write));
+}
 
 void ModelMember::Partition(bool partitioned) { partitioned_ = partitioned; }
 

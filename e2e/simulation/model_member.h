@@ -17,7 +17,8 @@ class ModelMember {
 
   explicit ModelMember(base::Scheduler& scheduler);
 
-  [[nodiscard]] std::unique_ptr<client::Transport> Connect();
+  [[nodiscard]] std::unique_ptr<client::Transport> Connect(
+      std::function<void(const client::Request&)> on_write);
 
   // Requests and watches get no answer.
   void Partition(bool partitioned);

@@ -158,7 +158,7 @@ void Referee::Require(bool holds, std::string_view promise, const std::string& m
 bool Referee::Selects(const api::Key& key, const std::string& member) const {
   const auto admits = [&](const api::Json& object) {
     const std::string selector = Annotation(object, api::kClusterSelector);
-    return selector.empty() || selector == "zone=" + zones_.at(member);
+    return selector.empty() || selector == "[]" || selector == "zone=" + zones_.at(member);
   };
   const auto ns = hub_.find({.resource = std::string(api::kNamespaces), .name = key.ns});
   return admits(hub_.at(key)) && !AwaitsCopies(hub_.at(key)) && (ns == hub_.end() || admits(ns->second));

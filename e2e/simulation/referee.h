@@ -12,7 +12,7 @@ namespace kubefed::e2e {
 inline constexpr std::string_view kOwnTurn = "member.example/turn";
 
 // Checks the promises. It works out placement for itself, from the few forms that the simulation uses: no
-// selector or `zone=X`, on objects whose content is `data.value`.
+// selector, `[]` or `zone=X`, on objects whose content is `data.value`.
 class Referee {
  public:
   Referee(base::Scheduler& scheduler, const std::map<std::string, ModelMember>& members)

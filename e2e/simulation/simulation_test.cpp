@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "e2e/simulation/restore_world.h"
 #include "e2e/simulation/workload_world.h"
 #include "e2e/simulation/world.h"
 #include "federation/base/log.h"
@@ -19,7 +20,7 @@ class Simulation : public testing::Test {
  protected:
   Simulation() { base::SetLogLevel(base::LogLevel::kError); }
 };
-using Fleets = testing::Types<World, WorkloadWorld>;
+using Fleets = testing::Types<World, WorkloadWorld, RestoreWorld>;
 TYPED_TEST_SUITE(Simulation, Fleets);
 
 // SEEDS=100000 runs more. FIRST_SEED=N SEEDS=1 replays one.

@@ -72,8 +72,11 @@ void WorkloadWorld::Step() {
     image_ = fmt::format("{}-{}", Draw({"good", "good", "broken"}), transcript.size());
     Declare();
   } else if (deed == "scale" || deed == "edit") {
+    const int64_t before = total_;
     int64_t& replaced = earlier_totals_.try_emplace(scheduler.Now(), total_).first->second;
     replaced = std::min(replaced, std::exchange(total_, Draw({1, 4, 6, 9})));
+    // The image tells the revisions apart. An edit that only raises the count is not staged, and keeps it.
+    if (staged_ && total_ < before) image_ = fmt::format("good-{}", transcript.size());
     Declare();
   } else if (deed == "crash") {
     RestartHub(Draw<base::Duration>({0s, 20s}));
@@ -99,6 +102,7 @@ spec:
   selector: {{matchLabels: {{app: web}}}}
   template: {{metadata: {{labels: {{app: web}}}}, spec: {{containers: [{{name: app, image: {}}}]}}}})",
                                                total_, image_));
+  first_total_of_image_.try_emplace(image_, total_);
   if (staged_) {
     api::Ensure(deployment, {"metadata", "annotations", api::kRollout}) =
         fmt::format(R"({{"waves": ["{0}=oslo", "{0}=paris"], "soak": "{1}"}})", api::kNameLabel,
@@ -108,6 +112,7 @@ spec:
 }
 
 void WorkloadWorld::SetDraining(const std::string& name, bool draining) {
+  if (draining) ever_drained_.insert(name);
   PatchCluster(name, At({"metadata", "annotations", api::kDraining}, draining ? "true" : "false"));
 }
 
@@ -128,6 +133,9 @@ void WorkloadWorld::MemberChanged(const std::string& name, const registry::Chang
   if (Serving(after) > Serving(before)) last_gain_[name] = scheduler.Now();
   if (api::IntAt(before, {"metadata", "generation"}) == api::IntAt(after, {"metadata", "generation"})) return;
   if (staged_) CheckWaves(name, ImageOf(after));
+  Require(ever_drained_.contains(name) || !staged_ ||
+              Asked(after) >= first_total_of_image_.at(ImageOf(after)) / 3,
+          "a cluster that waits for its wave is not scaled down");
   if (!staged_ && Serving(after) < Serving(before)) CheckScaleDown(name, before);
   last_write_[name] = scheduler.Now();
   pods_.Spawn(RunPods(name, change.after));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "e2e/simulation/model_fleet.h"
 
 namespace kubefed::e2e {
@@ -32,6 +34,8 @@ class WorkloadWorld final : public ModelFleet {
   std::string image_ = "good-0";
   // The totals that were asked for, by when each was replaced.
   std::map<base::Instant, int64_t> earlier_totals_;
+  std::map<std::string, int64_t> first_total_of_image_;
+  std::set<std::string> ever_drained_;
   // When each member was first healthy with each image.
   std::map<std::pair<std::string, std::string>, base::Instant> healthy_since_;
   std::map<std::string, base::Instant> last_gain_;

@@ -55,7 +55,8 @@ void World::UseHub() {
                  "delete");
   }
   Json object = NewObject(key);
-  if (const std::string_view selector = Draw({"", "", "zone=a", "zone=b"}); !selector.empty()) {
+  if (const std::string_view selector = Draw({"", "[]", "zone=a", "zone=b"}); !selector.empty()) {
+    Ensure(object, {"metadata", "annotations", api::kConfirmRemovals}) = std::to_string(++turn_);
     Ensure(object, {"metadata", "annotations", api::kClusterSelector}) = selector;
   }
   Write("user", *hub->api, key, object, "apply");

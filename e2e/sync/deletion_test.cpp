@@ -66,7 +66,7 @@ TEST_F(Deletion, CostsOneRequestForEachCopy) {
   AwaitDelivery();
   const auto about_copies = [&] {
     return std::ranges::count_if(oslo.HubRequests(), [](const AuditedRequest& request) {
-      return request.uri.find("/configmaps/c") != std::string::npos;
+      return request.uri.contains("/configmaps/c");
     });
   };
   Eventually("the deletes are logged", [&] { return about_copies() >= 20; });
@@ -123,7 +123,7 @@ TEST_F(Deletion, TakesANamespaceOnlyIfNothingOfTheMembersIsInIt) {
   }
 }
 
-TEST_F(Deletion, ReleasesANamespaceThatCannotBeListedWhole) {
+TEST_F(Deletion, KeepsTryingANamespaceThatCannotBeListedWhole) {
   Member& oslo = *SharedMembers(1)[0];
   FaultProxy proxy(oslo.Endpoint());
   fed.Join("oslo", proxy.Endpoint());
@@ -133,8 +133,13 @@ TEST_F(Deletion, ReleasesANamespaceThatCannotBeListedWhole) {
     return request.Mentions("/apis/batch") ? Fault{.action = Fault::Action::kAnswer, .code = 503} : Fault();
   });
   fed.Kubectl({"delete", "namespace", "shop"});
-  Eventually("it is released", [&] { return !IsMarked(oslo, "/api/v1/namespaces/shop"); });
-  EXPECT_FALSE(IsGoing(oslo, "/api/v1/namespaces/shop"));
+  Consistently(
+      "it stays ours",
+      [&] { return IsMarked(oslo, "/api/v1/namespaces/shop") && !IsGoing(oslo, "/api/v1/namespaces/shop"); },
+      std::chrono::seconds(5));
+  proxy.SetRule([](const ProxiedRequest&) { return Fault(); });
+  Eventually(
+      "it is deleted", [&] { return IsGoing(oslo, "/api/v1/namespaces/shop"); }, std::chrono::seconds(40));
 }
 
 TEST_F(Deletion, DoesNotGiveANamespaceUpForAListThatFailsOnce) {

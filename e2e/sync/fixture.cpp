@@ -67,7 +67,7 @@ void SyncTest::AwaitGone(Member& member, const std::string& path) {
 
 size_t SyncTest::Writes(const Member& member) {
   return std::ranges::count_if(member.HubWrites(), [](const AuditedRequest& write) {
-    return write.uri.find("dryRun") == std::string::npos && write.ns != api::kSystemNamespace;
+    return !write.uri.contains("dryRun") && write.ns != api::kSystemNamespace;
   });
 }
 

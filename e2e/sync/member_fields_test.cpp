@@ -260,9 +260,37 @@ TEST_F(MemberFields, ARivalIsNamedAndNotFoughtWithoutEnd) {
       std::chrono::milliseconds(1500));
   Eventually("the rival is named", [&] {
     Patch(oslo.Api(), ConfigMapPath("site"), "data: {value: theirs}");
-    return fed.Kubefed({"status"}).find("by local-tool") != std::string::npos;
+    return fed.Kubefed({"status"}).contains("by local-tool");
   });
   AwaitValue(oslo, ConfigMapPath("site"), "ours");
+}
+
+TEST_F(MemberFields, AFieldThatTheMemberDropsIsNamedAndNoWaitPasses) {
+  Member gated("gated", {.flags = {"--feature-gates=UserNamespacesSupport=false"}});
+  fed.Join(gated);
+  const api::Key web{"deployments.apps", "default", "web"};
+  const std::string harmless =
+      "resources: {requests: {cpu: 0.5}, limits: {}}, stdin: false, args: [], workingDir: ''";
+  std::string manifest = Deployment("web", 0, "a", harmless);
+  fed.Apply(manifest +
+            "---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}], "
+            "sessionAffinityConfig: {clientIP: {timeoutSeconds: 300}}}}");
+  AwaitDelivery();
+
+  manifest.insert(manifest.find("containers:"), "hostUsers: false, hostNetwork: false, ");
+  EXPECT_THAT(fed.Try({"kubefed", "plan", "-f", "-"}, manifest).out,
+              HasSubstr("dropped spec.template.spec.hostUsers"));
+  fed.Apply(manifest);
+  EXPECT_THAT(AwaitState(web, "gated", CopyState::kFailed),
+              HasSubstr("dropped spec.template.spec.hostUsers:"));
+  fed.KillHub();
+  fed.StartHub();
+  EXPECT_THAT(fed.Try({"kubefed", "status", "--delivered", "--timeout=2s"}).err, HasSubstr("hostUsers"));
+  const Output verified = fed.Try({"kubefed", "status", "--verify"});
+  EXPECT_EQ(verified.status, 1);
+  EXPECT_THAT(verified.out, HasSubstr("hostUsers"));
+  fed.Apply(Deployment("web", 0, "a"));
+  AwaitDelivery();
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "e2e/sync/fixture.h"
+#include "federation/api/yaml.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -136,6 +137,46 @@ TEST_F(Ownership, HoldsWhatIsNewerThanARestoredBackup) {
             ConfigMap("unknown", "confirmed", Annotated(api::kAdopt, "true")));
   AwaitValue(oslo, path, "confirmed");
   AwaitValue(oslo, ConfigMapPath("unknown"), "confirmed");
+}
+
+TEST_F(Ownership, BacksOffFromARivalThatUndoesEachAdoptionOrDelete) {
+  Member& member = *SharedMembers(1)[0];
+  FaultProxy proxy(member.Endpoint());
+  ApiClient rival(member.Endpoint());
+  const std::string site = ConfigMapPath("contested");
+  api::Json theirs = api::ParseYaml(ConfigMap("contested", "theirs"));
+  rival.Apply(site, theirs, "operator");
+  fed.Join("oslo", proxy.Endpoint());
+  std::atomic<int> undone = 0;
+  proxy.AfterWrite([&](const ProxiedRequest& write, int code) {
+    if (code >= 300 || write.body.contains("managedFields")) return;
+    ++undone;
+    rival.Send({.method = write.method == "DELETE" ? "POST" : "PUT",
+                .target = (write.method == "DELETE" ? ConfigMapPath("") : site) + "?fieldManager=operator",
+                .body = api::Serialize(theirs)});
+  });
+  const api::Key contested{"configmaps", "default", "contested"};
+  fed.Apply(ConfigMap("contested", "ours", Annotated(api::kAdopt, "true")));
+  EXPECT_THAT(AwaitState(contested, "oslo", CopyState::kConflict),
+              HasSubstr("changed again after each repair, by operator"));
+  Consistently("the writes are few", [&] { return undone < 10; });
+
+  // Now the rival restores our copy, marks and all, as a backup tool would.
+  proxy.AfterWrite([](const ProxiedRequest&, int) {});
+  fed.Apply(ConfigMap("restored", "1"));
+  AwaitValue(member, ConfigMapPath("restored"), "1");
+  api::Json copy = member.Api().Get(ConfigMapPath("restored"));
+  for (const char* field : {"uid", "resourceVersion"}) api::Erase(copy, {"metadata", field});
+  undone = 0;
+  proxy.AfterWrite([&, body = api::Serialize(copy)](const ProxiedRequest& write, int code) {
+    if (write.method != "DELETE" || code >= 300) return;
+    ++undone;
+    rival.Send({.method = "POST", .target = ConfigMapPath(""), .body = body});
+  });
+  fed.Kubectl({"delete", "configmap", "restored"});
+  AwaitState({"configmaps", "default", "restored"}, "oslo", CopyState::kConflict);
+  Consistently("the deletes are few", [&] { return undone < 10; });
+  proxy.AfterWrite([](const ProxiedRequest&, int) {});
 }
 
 }  // namespace

@@ -101,12 +101,15 @@ TEST_F(Placement, RefusesAMassRemovalUntilItIsConfirmed) {
   for (const AuditedRequest& write : oslo.HubWrites()) EXPECT_NE(write.verb, "delete") << write.uri;
 
   fed.Kubectl({"annotate", "cluster", "oslo", confirm});
-  fed.Kubectl({"label", "cluster", "oslo", "tier-"});
+  EXPECT_THAT(fed.Try({"kubectl", "label", "cluster", "oslo", "tier-"}).err, HasSubstr("remove 26 copies"))
+      << "a confirmation counts only on the write that changes it";
+  fed.Kubectl({"patch", "cluster", "oslo", "--type=merge", "-p",
+               fmt::format("metadata: {{labels: {{tier: null}}, annotations: {{{}: '27'}}}}",
+                           api::kConfirmRemovals)});
   AwaitDelivery();
   EXPECT_FALSE(oslo.Api().Has(ConfigMapPath("many-0")));
   EXPECT_THAT(fed.Kubectl({"get", "cluster", "oslo", "-o", "jsonpath={.metadata.annotations}"}),
-              Not(HasSubstr("confirm-removals")))
-      << "it is used up";
+              HasSubstr("confirm-removals"));
 }
 
 TEST_F(Placement, AppliesOverridesAndFailsOnlyTheClusterThatLacksALabel) {

@@ -16,9 +16,8 @@ class Source : public SyncTest {
     return ConfigMap("bundle", "placeholder", Annotated(api::kSource, cluster));
   }
   void AwaitTrouble(const std::string& cluster, const std::string& words) {
-    Eventually("status says " + words, [&] {
-      return AwaitState(kKey, cluster, CopyState::kFailed).find(words) != std::string::npos;
-    });
+    Eventually("status says " + words,
+               [&] { return AwaitState(kKey, cluster, CopyState::kFailed).contains(words); });
   }
   static bool WasWritten(const Member& member) {
     return std::ranges::count(member.HubWrites(), "configmaps", &AuditedRequest::resource) > 0;
@@ -112,6 +111,21 @@ TEST_F(Source, TakesTheVerbAdoptAndAnObjectThatCanHaveOne) {
       refusal(fmt::format("apiVersion: v1\nkind: ServiceAccount\nmetadata: {{name: x, {}}}", annotated),
               admin),
       HasSubstr("Secret or a ConfigMap"));
+}
+
+TEST_F(Source, NewDataDoesNotWaitForAWave) {
+  const auto members = JoinMembers({"", "ring=canary", ""});
+  members[0]->Api().CreateAll(ConfigMap("bundle", "one"));
+  fed.Apply(Sourced("oslo"));
+  AwaitValue(*members[2], path, "one");
+  fed.Kubectl(
+      {"annotate", "configmap", "bundle", std::string(api::kRollout) + "={waves: [ring=canary], soak: 1h}"});
+  fed.Kubectl({"label", "configmap", "bundle", "edit=staged"});
+  Eventually("the canary has the edit",
+             [&] { return Read(*members[1], path, {"metadata", "labels", "edit"}) == "staged"; });
+  Patch(members[0]->Api(), path, "data: {value: two}");
+  AwaitValue(*members[2], path, "two");
+  EXPECT_EQ(Read(*members[2], path, {"metadata", "labels", "edit"}), "");
 }
 
 }  // namespace

@@ -343,5 +343,58 @@ spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy:
   fed.Kubefed({"status", "--wait"});
 }
 
+TEST_F(Workloads, AClusterThatWaitsForItsWaveSeesNoPartOfAnEditButAHigherCount) {
+  const auto staged = [](int replicas, const std::string& image) {
+    return With(Deployment("web", replicas, image), "rollout", R"({"waves": ["ring=canary"], "soak": "1h"})");
+  };
+  const auto annotate = [&](const std::string& annotation) {
+    fed.Kubectl({"annotate", "deployment/web", "--overwrite", "federation.kubernetes.io/" + annotation});
+  };
+  const auto expect_shares_stay = [&](int in_oslo, int in_paris) {
+    AwaitReplicas(in_oslo, in_paris);
+    Consistently("paris waits",
+                 [&] { return Read(paris, kWeb, {"spec", "replicas"}) == std::to_string(in_paris); });
+  };
+  fed.Apply(Deployment("web", 4, "a"));
+  AwaitRollout("deployment/web");
+  fed.Apply(staged(4, "b"));
+  annotate(fmt::format("deployment-preferences={}", kEqually));
+  expect_shares_stay(2, 4);
+  fed.Kubectl({"scale", "deployment/web", "--replicas=6"});
+  AwaitReplicas(3, 6);
+  EXPECT_EQ(Image(paris, kWeb), "a");
+
+  annotate("rollout-");
+  AwaitReplicas(3, 3);
+  fed.Apply(staged(0, "b"));
+  expect_shares_stay(0, 3);
+  fed.KillHub();
+  fed.StartHub();
+  annotate("deployment-preferences-");
+  expect_shares_stay(0, 3);
+}
+
+TEST_F(Workloads, AHookIsCreditedToItsOwnReleaseWhileAnotherInstallIsPending) {
+  for (const std::string name : {"alpha", "beta"}) {
+    fed.Write(name + "/Chart.yaml", "{apiVersion: v2, name: site, version: 1.0.0}");
+    std::string hook = Job("seed-" + name, "a");
+    hook.insert(hook.find("name: seed"), Annotated("helm.sh/hook", "pre-install") + ", ");
+    fed.Write(name + "/templates/all.yaml", hook + ConfigMap(name, "1"));
+  }
+  fed.Kubefed({"pause", "paris"});
+  oslo_kubelet.Hold(true);
+  Process alpha = fed.Spawn({"helm", "install", "alpha", fed.Home() / "alpha"});
+  Process beta = fed.Spawn({"helm", "install", "beta", fed.Home() / "beta"});
+  for (const std::string name : {"alpha", "beta"})
+    Eventually("both hooks run",
+               [&] { return oslo.Api().Has("/apis/batch/v1/namespaces/default/jobs/seed-" + name); });
+  oslo_kubelet.Hold(false);
+  alpha.Succeed();
+  beta.Succeed();
+  for (const std::string name : {"alpha", "beta"})
+    EXPECT_THAT(fed.Kubefed({"status", "--release", name}),
+                HasSubstr("never ran in paris: seed-" + name + "\n"));
+}
+
 }  // namespace
 }  // namespace kubefed::e2e

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "federation/api/inspection.h"
+#include "federation/api/json_equal.h"
 #include "federation/api/json_text.h"
 #include "federation/api/managed_fields.h"
 #include "federation/api/names.h"
@@ -251,7 +252,7 @@ Json Apply(const Kind& kind, const Json* live, const Json& config, const FieldMa
   }
   if (kubectl) UpdateLastApplied(merged, config);
   Inspect(type, merged);
-  if (!live || merged != *live) own.time = manager.time;
+  if (!live || !Equal(merged, *live)) own.time = manager.time;
   WriteManagedFields(merged, std::move(managers));
   return merged;
 }

@@ -71,6 +71,14 @@ properties:
             message: {type: string}
             lastProbeTime: {type: string, format: date-time}
             lastTransitionTime: {type: string, format: date-time}
+      epoch:
+        type: integer
+        format: int64
+        description: Set by a restore. Of two hubs, the one with the higher epoch writes to the member.
+      supersededBy:
+        type: integer
+        format: int64
+        description: The epoch of another hub that has taken the member over.
       version: {type: string, description: The member's Kubernetes version.}
       region: {type: string, description: The region of the member's nodes.}
       zones: {type: array, items: {type: string}, description: The zones of the member's nodes.}

@@ -29,6 +29,8 @@ Cluster ReadCluster(const Json& object) {
       .namespaces = FromJson<std::vector<std::string>>(ArrayAt(object, {"spec", "namespaces"})),
       .paused = BoolAt(object, {"spec", "paused"}),
       .conditions = FromJson<std::vector<ClusterCondition>>(ArrayAt(object, {"status", "conditions"})),
+      .epoch = IntAt(object, {"status", "epoch"}).value_or(0),
+      .superseded_by = IntAt(object, {"status", "supersededBy"}).value_or(0),
   };
 }
 

@@ -55,6 +55,13 @@ struct Cluster {
   std::vector<std::string> namespaces;
   bool paused = false;
   std::vector<ClusterCondition> conditions;
+  // Of two hubs of one federation, the one with the higher epoch writes to the member. It is zero until a hub
+  // is restored.
+  int64_t epoch = 0;
+  // The highest epoch of another hub that this hub has seen in the member.
+  int64_t superseded_by = 0;
+
+  [[nodiscard]] bool IsSuperseded() const { return superseded_by > epoch; }
 
   [[nodiscard]] const ClusterCondition* Condition(std::string_view type) const;
   [[nodiscard]] bool Is(std::string_view type) const;

@@ -107,7 +107,7 @@ class DefinitionChecker {
   void CheckNames(const Json& definition) {
     const std::string_view group = StringAt(definition, {"spec", "group"});
     const Json names = ObjectAt(definition, {"spec", "names"});
-    Expect(selectors::IsDnsSubdomain(group) && group.find('.') != group.npos, "spec.group",
+    Expect(selectors::IsDnsSubdomain(group) && group.contains('.'), "spec.group",
            "should be a domain with at least one dot");
     Expect(StringAt(definition, {"metadata", "name"}) ==
                fmt::format("{}.{}", StringAt(names, {"plural"}), group),

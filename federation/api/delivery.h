@@ -35,6 +35,10 @@ struct MemberSummary {
   std::string name;
   bool ready = false;
   bool paused = false;
+  // The hub has yet to learn whether it may write to the member, or to take the member over.
+  bool connecting = false;
+  // Another hub has taken the member over.
+  bool superseded = false;
   std::string reason;
   // How many of the objects asked about are in each state but NotSelected.
   std::map<std::string, int64_t> copies;
@@ -45,8 +49,8 @@ struct MemberSummary {
   int64_t fixed_replicas = 0;
 };
 BOOST_DESCRIBE_STRUCT(MemberSummary, (),
-                      (name, ready, paused, reason, copies, movable_replicas, movable_running,
-                       fixed_replicas))
+                      (name, ready, paused, connecting, superseded, reason, copies, movable_replicas,
+                       movable_running, fixed_replicas))
 
 struct DeliveryReport {
   // Every selected cluster that is not paused has the current revision of every object asked about.

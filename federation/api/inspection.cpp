@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/json_equal.h"
 #include "federation/api/json_text.h"
 #include "federation/api/typed.h"
 #include "federation/base/crypto.h"
@@ -133,7 +134,7 @@ class Inspector {
       if (type.shape == Shape::kArray) VisitArray(type, value.get_array());
       for (const auto& limit : type.limits) CheckLimit(type, limit.key(), limit.value(), value);
     }
-    if (findings_.invalid.size() > known && before && *before == value) findings_.invalid.resize(known);
+    if (findings_.invalid.size() > known && before && Equal(*before, value)) findings_.invalid.resize(known);
   }
 
   void VisitObject(const Type& type, JsonObject& object, const Json* before) {

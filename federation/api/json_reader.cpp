@@ -146,7 +146,7 @@ Json ParseDecimal(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (end != text.end() || error == std::errc::invalid_argument || !std::isfinite(value)) return nullptr;
   // What is too small to hold is zero, as in Go.
-  const bool tiny = text.find("e-") != text.npos || text.find("E-") != text.npos;
+  const bool tiny = text.contains("e-") || text.contains("E-");
   if (error != std::errc() && !tiny) return nullptr;
   if (value == std::trunc(value) && std::abs(value) < 0x1p63) return static_cast<int64_t>(value);
   return value;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/json_equal.h"
 #include "federation/api/json_text.h"
 #include "federation/api/status.h"
 
@@ -50,7 +51,7 @@ class Patcher {
       CheckNesting(path, value);
       (path.empty() ? document_ : Slot(path)) = value;
     } else if (verb == "test") {
-      if (Read(path) != value) throw Rejected("the test failed");
+      if (!Equal(Read(path), value)) throw Rejected("the test failed");
     } else if (verb == "move") {
       Add(path, Take(ReadPointer(operation, "from")));
     } else if (verb == "copy") {

@@ -1,7 +1,9 @@
 #include "federation/api/patch.h"
 
+#include <boost/json/static_resource.hpp>
 #include <gmock/gmock.h>
 
+#include "federation/api/json_equal.h"
 #include "federation/api/testing.h"
 
 namespace kubefed::api {
@@ -110,6 +112,41 @@ TEST(StrategicMergePatch, BoundsRepeatsOfOneItem) {
   Json patch;
   Ensure(patch, {"spec", "containers"}) = JsonArray(40, ParseYaml("{name: a}"));
   EXPECT_EQ(FailureOf([&] { return StrategicMergePatch(BuiltIn("Pod"), patch, patch); }).code, 400);
+}
+
+TEST(StrategicMergePatch, OrdersALongListAsItDoesAShortOne) {
+  for (const std::string_view items :
+       {"[{name: new}]", "[{name: c2, image: i}]", "[{name: c3}, {name: new}, {name: c1}]",
+        "[{name: new}, {name: c0}, {name: c4}]"}) {
+    Json patch;
+    Ensure(patch, {"spec", "containers"}) = ParseYaml(items);
+    const auto patched = [&](int length) {
+      JsonArray containers;
+      for (int i = 0; i < length; ++i) containers.push_back(JsonObject{{"name", "c" + std::to_string(i)}});
+      Json pod;
+      Ensure(pod, {"spec", "containers"}) = containers;
+      JsonArray result = ArrayAt(StrategicMergePatch(BuiltIn("Pod"), pod, patch), {"spec", "containers"});
+      result.resize(result.size() - (length - 5));
+      return result;
+    };
+    EXPECT_EQ(patched(300), patched(5)) << items;
+  }
+}
+
+TEST(Equal, AgreesWithTheOperatorAndAllocatesNothing) {
+  std::vector<Json> values;
+  for (const std::string_view text :
+       {"null", "1", "'1'", "[]", "{}", "[1, 2]", "[2, 1]", "{a: 1, b: [{c: 2}]}", "{b: [{c: 2}], a: 1}",
+        "{a: 1, b: [{c: 3}]}", "{a: 1}", "{b: 1}"})
+    values.push_back(ParseYaml(text));
+  for (const Json& a : values) {
+    // A copy of a part would allocate from the value's own storage, which is full.
+    std::array<unsigned char, 1024> buffer{};
+    boost::json::static_resource storage(buffer.data(), buffer.size());
+    const Json bounded(a, &storage);
+    EXPECT_THROW(for (;;) std::ignore = storage.allocate(1, 1), std::bad_alloc);
+    for (const Json& b : values) EXPECT_EQ(Equal(bounded, b), a == b);
+  }
 }
 
 }  // namespace

@@ -177,7 +177,7 @@ class Compiler {
 
   static void ReadStrategies(Type& type, const Json& schema) {
     const std::string_view strategy = StringAt(schema, {"x-kubernetes-patch-strategy"});
-    type.patch_merges = strategy.find("merge") != strategy.npos;
+    type.patch_merges = strategy.contains("merge");
     type.patch_replaces = strategy == "replace";
     type.patch_key = StringAt(schema, {"x-kubernetes-patch-merge-key"});
     if (const std::string_view map = StringAt(schema, {"x-kubernetes-map-type"}); !map.empty())

@@ -108,7 +108,47 @@ JsonArray FreshItems(const Type& list, const JsonArray& patch) {
   return items;
 }
 
+// Hundreds of overrides may each touch one long list, and to index it for each would stall the hub. This
+// gives the same result in one pass, except that it does not gather items that share a key. False if it does
+// not apply.
+bool MergeFewIntoMany(const Type& list, JsonArray& items, const JsonArray& patch) {
+  constexpr size_t kFew = 16;
+  constexpr size_t kMany = 256;
+  if (patch.size() > kFew || items.size() < kMany) return false;
+  std::vector<std::string_view> keys;
+  for (const Json& item : patch) {
+    const std::string_view key = StringAt(item, {list.patch_key});
+    if (key.empty() || Find(item, {kDirective}) || std::ranges::contains(keys, key)) return false;
+    keys.push_back(key);
+  }
+  std::vector<std::optional<size_t>> positions(keys.size());
+  std::vector<bool> named(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    const auto key = std::ranges::find(keys, StringAt(items[i], {list.patch_key}));
+    if (key == keys.end() || positions[key - keys.begin()]) continue;
+    positions[key - keys.begin()] = i;
+    named[i] = true;
+  }
+  JsonArray merged;
+  merged.reserve(items.size() + patch.size());
+  size_t next = 0;
+  const auto take_others_before = [&](size_t end) {
+    for (; next < end; ++next) {
+      if (!named[next]) merged.push_back(std::move(items[next]));
+    }
+  };
+  for (size_t i = 0; i < patch.size(); ++i) {
+    take_others_before(positions[i].value_or(0));
+    MergeValue(list.Item(), merged.emplace_back(positions[i] ? std::move(items[*positions[i]]) : Json()),
+               patch[i]);
+  }
+  take_others_before(items.size());
+  items = std::move(merged);
+  return true;
+}
+
 void MergeList(const Type& list, JsonArray& items, const JsonArray& patch) {
+  if (MergeFewIntoMany(list, items, patch)) return;
   Positions deleted;
   bool replace = false;
   for (const Json& item : patch) {

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/json_equal.h"
 #include "federation/api/status.h"
 
 namespace kubefed::api {
@@ -87,7 +88,7 @@ Changes CompareGroups(const Type& item, const std::vector<const Json*>& before,
   Changes changes;
   if (before.size() > 1 && after.size() > 1) {
     changes.set.member =
-        !std::ranges::equal(before, after, [](const Json* a, const Json* b) { return *a == *b; });
+        !std::ranges::equal(before, after, [](const Json* a, const Json* b) { return Equal(*a, *b); });
     return changes;
   }
   if (single(before) || single(after)) changes = CompareValues(item, single(before), single(after));
@@ -97,7 +98,7 @@ Changes CompareGroups(const Type& item, const std::vector<const Json*>& before,
 }
 
 void CompareItems(const Type& list, const JsonArray* before, const JsonArray* after, Changes& changes) {
-  if (before && after && *before == *after) return;
+  if (before && after && Equal(*before, *after)) return;
   Groups old_groups = GroupItems(list, before);
   Groups new_groups = GroupItems(list, after);
   for (const auto& [element, group] : old_groups) new_groups.try_emplace(element);
@@ -116,7 +117,7 @@ Changes CompareValues(const Type& type, const Json* before, const Json* after) {
   if (!before || !after) {
     (before ? changes.removed : changes.set).member = true;
   } else if (!has_parts || IsLeaf(type, *before) || IsLeaf(type, *after)) {
-    changes.set.member = *before != *after;
+    changes.set.member = !Equal(*before, *after);
   }
   return changes;
 }

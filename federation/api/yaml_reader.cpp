@@ -204,7 +204,7 @@ std::vector<Json> ReadDocuments(std::string_view text, std::vector<std::string>*
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   const size_t start = text.find_first_not_of(" \t\r\n");
   if (start == text.npos) return {};
-  if (text[start] == '{') {
+  if (text[start] == '{' || text[start] == '[') {
     try {
       if (!duplicates) return ParseJsonStream(text);
       std::vector<std::string> found;

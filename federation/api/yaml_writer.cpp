@@ -16,7 +16,7 @@ bool LooksLikeTime(std::string_view text) {
 }
 
 yaml_scalar_style_t StyleOf(std::string_view text) {
-  if (text.find('\n') != text.npos) return YAML_LITERAL_SCALAR_STYLE;
+  if (text.contains('\n')) return YAML_LITERAL_SCALAR_STYLE;
   const bool plain = ResolvePlainScalar(text).is_string() && text != "<<" && !LooksLikeTime(text);
   // libyaml adds the quotes that the syntax needs.
   return plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;

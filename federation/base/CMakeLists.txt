@@ -1,1 +1,1 @@
-kubefed_folder(base Boost::json OpenSSL::Crypto Threads::Threads fmt)
+kubefed_folder(base Boost::json OpenSSL::Crypto Threads::Threads ZLIB::ZLIB fmt)

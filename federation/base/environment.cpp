@@ -11,7 +11,7 @@ std::string Environment(const char* name) {
 }
 
 std::filesystem::path HomeFolder() {
-  const std::string home = Environment("HOME");
+  std::string home = Environment("HOME");
   if (home.empty()) throw std::runtime_error("HOME is not set");
   return home;
 }

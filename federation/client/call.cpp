@@ -1,11 +1,19 @@
 #include "federation/client/call.h"
 
+#include <fmt/core.h>
+
 #include "federation/client/paths.h"
 
 namespace kubefed::client {
 
-base::Task<api::Json> Call(Transport& transport, Request request) {
-  const Response response = co_await transport.Send(std::move(request));
+namespace {
+
+constexpr size_t kMostItemsInPage = 500;
+// A page is parsed whole, on the hub's one thread, so pages of large objects are made shorter.
+constexpr size_t kUsualPageBytes = size_t{4} << 20U;
+constexpr size_t kMostPageBytes = size_t{16} << 20U;
+
+api::Json BodyOf(const Response& response) {
   if (!response.Ok()) {
     api::Status failure = response.Failure();
     const auto asked = std::chrono::ceil<std::chrono::seconds>(response.retry_after).count();
@@ -13,11 +21,17 @@ base::Task<api::Json> Call(Transport& transport, Request request) {
     throw api::StatusError(std::move(failure));
   }
   try {
-    co_return api::ParseJson(response.body);
+    return api::ParseJson(response.body);
   } catch (const api::StatusError&) {
     // Some versions of libcurl report a cut reply as whole.
     throw api::Failure(0, "Unreachable", "the reply was cut short, or is not JSON");
   }
+}
+
+}  // namespace
+
+base::Task<api::Json> Call(Transport& transport, Request request) {
+  co_return BodyOf(co_await transport.Send(std::move(request)));
 }
 
 base::Task<api::Json> Get(Transport& transport, std::string target) {
@@ -36,11 +50,19 @@ base::Task<api::Json> GetIfPresent(Transport& transport, std::string target) {
 base::Task<std::string> List(Transport& transport, std::string target, std::string_view accept,
                              std::function<bool(const api::Json&)> visit) {
   std::string next;
-  for (;;) {
-    Request request{.target = WithQuery(target, {{"limit", "500"}, {"continue", next}}),
+  for (size_t limit = kMostItemsInPage;;) {
+    Request request{.target = WithQuery(target, {{"limit", std::to_string(limit)}, {"continue", next}}),
                     .accept = std::string(accept),
                     .timeout = std::chrono::seconds(65)};
-    const api::Json page = co_await Call(transport, std::move(request));
+    if (limit > 1) request.max_reply_bytes = kMostPageBytes;
+    const Response response = co_await transport.Send(std::move(request));
+    if (response.too_large && limit > 1) {
+      limit = std::max<size_t>(limit / 16, 1);
+      continue;
+    }
+    const api::Json page = BodyOf(response);
+    limit = std::clamp<size_t>(limit * kUsualPageBytes / response.body.size(), 1,
+                               std::min(2 * limit, kMostItemsInPage));
     // Anything else that parses must not pass for an empty collection.
     if (!api::StringAt(page, {"kind"}).ends_with("List"))
       throw api::Failure(502, "BadGateway", "the reply is not a list");
@@ -50,6 +72,14 @@ base::Task<std::string> List(Transport& transport, std::string target, std::stri
       co_return std::string(api::StringAt(page, {"metadata", "resourceVersion"}));
     }
   }
+}
+
+std::string WithoutConnectionDetails(const api::Status& failure) {
+  if (failure.code == 0) return "the member does not answer";
+  if (failure.code == 401) return "the member does not accept the hub's credentials";
+  // What has no reason is a gateway's page.
+  return failure.reason.empty() ? fmt::format("HTTP {} from the member or a gateway before it", failure.code)
+                                : failure.message;
 }
 
 bool IsOutage(const api::Status& failure) {

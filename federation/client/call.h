@@ -20,6 +20,10 @@ base::Task<api::Json> GetIfPresent(Transport& transport, std::string target);
 base::Task<std::string> List(Transport& transport, std::string target, std::string_view accept,
                              std::function<bool(const api::Json& item)> visit);
 
+// Its message, unless that could show the member's address, proxy or certificate. Those are only for users
+// who may get the Cluster.
+[[nodiscard]] std::string WithoutConnectionDetails(const api::Status& failure);
+
 // Whether the failure is of the way to the server, and says nothing about what was asked.
 [[nodiscard]] bool IsOutage(const api::Status& failure);
 

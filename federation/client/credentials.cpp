@@ -24,7 +24,7 @@ Endpoint EndpointOf(const api::Cluster& cluster, const api::Json& secret) {
   Endpoint endpoint{.server = cluster.server,
                     .tls_server_name = cluster.tls_server_name,
                     .insecure_skip_tls_verify = cluster.insecure_skip_tls_verify};
-  if (endpoint.server.find("://") == std::string::npos) endpoint.server.insert(0, "https://");
+  if (!endpoint.server.contains("://")) endpoint.server.insert(0, "https://");
   if (!endpoint.server.starts_with("https://")) throw api::BadRequest("the member's address is not https://");
   for (const auto& [key, field] : kFields) {
     auto value = base::DecodeBase64(api::StringAt(secret, {"data", key}));

@@ -3,8 +3,10 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <set>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <fmt/core.h>
@@ -16,6 +18,25 @@ namespace {
 
 namespace asio = boost::asio;
 using Clock = std::chrono::steady_clock;
+
+// Over HTTP/1.1 each watch holds one. It also bounds the idle ones, and libcurl counts those in use towards
+// that.
+constexpr long kMaxConnections = 10'000;
+// As many as kube-apiserver allows. libcurl's own limit of 100 would spread the watches over connections that
+// the health probe never uses.
+constexpr long kMaxStreams = 1000;
+constexpr size_t kMaxHttp1Handshakes = 16;
+// libcurl cannot send an HTTP/2 ping, as client-go does. But a connection in use carries a health probe about
+// every ten seconds, so a silent one is dead or has been sent a GOAWAY.
+constexpr auto kHttp2Silence = std::chrono::seconds(25);
+// Here a watch has only its own bookmarks, which come once a minute.
+constexpr auto kHttp1Silence = std::chrono::seconds(75);
+
+int LocalPortOf(curl_socket_t socket) {
+  asio::ip::tcp::endpoint address;
+  auto size = static_cast<socklen_t>(address.capacity());
+  return getsockname(socket, address.data(), &size) == 0 ? address.port() : 0;
+}
 
 class Pool;
 
@@ -43,6 +64,8 @@ struct Exchange {
   std::array<char, CURL_ERROR_SIZE> curl_error{};
   std::string own_error;  // Why one of our callbacks ended the transfer.
   std::coroutine_handle<> waiter;
+  // Tells which connection it is on.
+  int local_port = 0;
   bool sent = false;
   bool streaming = false;
   bool unread = false;  // Request::on_data is owed a call.
@@ -60,6 +83,7 @@ struct Socket {
   asio::posix::stream_descriptor descriptor;
   int wanted = 0;  // Both are CURL_POLL_IN and CURL_POLL_OUT bits.
   int awaited = 0;
+  Clock::time_point last_heard = Clock::now();
 };
 
 // A multi handle, and so a set of connections. libcurl's callbacks only take notes: coroutines are resumed
@@ -67,14 +91,7 @@ struct Socket {
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
   Pool(base::EventLoop& loop, const Endpoint& endpoint)
-      : loop_(loop), options_(endpoint), timer_(loop.Io()), multi_(curl_multi_init()) {
-    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &Pool::OnSocket);
-    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
-    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &Pool::OnTimer);
-    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
-    curl_multi_setopt(multi_, CURLMOPT_MAX_TOTAL_CONNECTIONS, kMaxConnections);
-    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, kMaxConnections);
-  }
+      : loop_(loop), options_(endpoint), timer_(loop.Io()), multi_(NewMulti()) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool() { curl_multi_cleanup(multi_); }
@@ -82,6 +99,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   base::Task<Response> Send(Request request) {
     Exchange exchange(*this, std::move(request));
     const base::Task<> deadline = Expire(exchange);
+    if (exchange.request.fails_when_silent && silence_check_.Done())
+      silence_check_ = CloseSilentConnections();
     queued_.push_back(&exchange);
     StartQueued();
     ScheduleNextTurn();
@@ -90,7 +109,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
       if (std::exchange(exchange.unread, false))
         exchange.request.on_data(std::exchange(exchange.response.body, {}));
     } while (!exchange.finished || exchange.unread);
-    if (!exchange.own_error.empty()) exchange.response = Response{.body = exchange.own_error};
+    if (!exchange.own_error.empty())
+      exchange.response = Response{.body = exchange.own_error, .too_large = exchange.response.too_large};
     co_return std::move(exchange.response);
   }
 
@@ -101,7 +121,55 @@ class Pool : public std::enable_shared_from_this<Pool> {
     ScheduleNextTurn();
   }
 
+  void Reconnect() {
+    for (Exchange* exchange : std::vector(started_)) Finish(*exchange, "the connection stopped answering");
+    // libcurl has no other way to close its idle connections.
+    curl_multi_cleanup(multi_);
+    sockets_.clear();
+    multi_ = NewMulti();
+    ScheduleNextTurn();
+  }
+
  private:
+  CURLM* NewMulti() {
+    CURLM* multi = curl_multi_init();
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, &Pool::OnSocket);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, &Pool::OnTimer);
+    curl_multi_setopt(multi, CURLMOPT_TIMERDATA, this);
+    curl_multi_setopt(multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, kMaxConnections);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, kMaxConnections);
+    curl_multi_setopt(multi, CURLMOPT_MAX_CONCURRENT_STREAMS, kMaxStreams);
+    return multi;
+  }
+
+  // Shutting a socket down makes libcurl fail its requests, and never use it again.
+  base::Task<> CloseSilentConnections() {
+    for (;;) {
+      std::set<int> watched_ports;
+      for (const Exchange* exchange : started_) {
+        if (exchange->request.fails_when_silent && exchange->sent) watched_ports.insert(exchange->local_port);
+      }
+      const auto limit = speaks_http1_ ? kHttp1Silence : kHttp2Silence;
+      Clock::duration pause = limit;
+      for (const auto& [number, socket] : sockets_) {
+        if (!watched_ports.contains(LocalPortOf(number))) continue;
+        const Clock::duration left = socket->last_heard + limit - Clock::now();
+        if (left > Clock::duration::zero()) {
+          pause = std::min(pause, left);
+        } else {
+          shutdown(number, SHUT_RDWR);
+        }
+      }
+      co_await loop_.Sleep(
+          std::max<base::Duration>(std::chrono::ceil<base::Duration>(pause), std::chrono::seconds(1)));
+    }
+  }
+
+  [[nodiscard]] bool MayStartAnother() const {
+    return !queued_.empty() && connecting_.size() < (speaks_http1_ ? kMaxHttp1Handshakes : 1);
+  }
+
   base::Task<> Expire(Exchange& exchange) {
     co_await loop_.Sleep(exchange.request.timeout);
     if (exchange.finished) co_return;
@@ -110,10 +178,10 @@ class Pool : public std::enable_shared_from_this<Pool> {
     ScheduleNextTurn();
   }
 
-  // One exchange at a time looks for a connection. Left to itself, libcurl answers a burst that overflows
-  // one HTTP/2 connection by opening another for each request.
+  // Over HTTP/2, one exchange at a time looks for a connection. Left to itself, libcurl answers a burst that
+  // overflows one HTTP/2 connection by opening another for each request.
   void StartQueued() {
-    while (connecting_ == nullptr && !queued_.empty()) {
+    while (MayStartAnother()) {
       Exchange& exchange = *queued_.front();
       queued_.pop_front();
       Start(exchange);
@@ -134,7 +202,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &exchange);
     if (const CURLMcode code = curl_multi_add_handle(multi_, easy); code != CURLM_OK)
       return Finish(exchange, curl_multi_strerror(code));
-    connecting_ = &exchange;
+    connecting_.push_back(&exchange);
+    started_.push_back(&exchange);
     Drive(CURL_SOCKET_TIMEOUT, 0);
   }
 
@@ -161,7 +230,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
     if (error.empty())
       error = exchange.curl_error[0] ? exchange.curl_error.data() : curl_easy_strerror(result);
     // Those that waited for this connection would only fail in turn.
-    if (&exchange == connecting_ && result != CURLE_URL_MALFORMAT)
+    if (std::ranges::contains(connecting_, &exchange) && result != CURLE_URL_MALFORMAT)
       for (Exchange* waiting : std::exchange(queued_, {})) Finish(*waiting, error);
     Finish(exchange, error);
   }
@@ -174,7 +243,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   }
 
   void Detach(Exchange& exchange) {
-    if (connecting_ == &exchange) connecting_ = nullptr;
+    std::erase(connecting_, &exchange);
+    std::erase(started_, &exchange);
     if (exchange.easy == nullptr) {
       std::erase(queued_, &exchange);
       return;
@@ -202,7 +272,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   // The timer only ever moves closer. Waking early is harmless, and saves a system call per request.
   void ScheduleNextTurn() {
-    const bool work_waits = !news_.empty() || (connecting_ == nullptr && !queued_.empty());
+    const bool work_waits = !news_.empty() || MayStartAnother();
     const Clock::time_point next = work_waits ? Clock::time_point() : due_;
     if (next >= armed_for_) return;
     armed_for_ = next;
@@ -236,6 +306,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
     Socket* socket = weak.lock().get();
     socket->awaited &= ~direction;
     if ((socket->wanted & direction) == 0) return;
+    if (direction == CURL_POLL_IN) socket->last_heard = Clock::now();
     Drive(socket->descriptor.native_handle(), direction == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
     if (const auto still_open = weak.lock()) Watch(still_open);
     Dispatch();
@@ -260,10 +331,10 @@ class Pool : public std::enable_shared_from_this<Pool> {
     return 0;
   }
 
-  static int OnConnected(void* data, char* /*remote*/, char* /*local*/, int /*remote_port*/,
-                         int /*local_port*/) {
+  static int OnConnected(void* data, char* /*remote*/, char* /*local*/, int /*remote_port*/, int local_port) {
     Exchange& exchange = *static_cast<Exchange*>(data);
-    if (exchange.pool.connecting_ == &exchange) exchange.pool.connecting_ = nullptr;
+    std::erase(exchange.pool.connecting_, &exchange);
+    exchange.local_port = local_port;
     // libcurl sends a request again if a reused connection dies, though a write may have arrived.
     if (!std::exchange(exchange.sent, true) || exchange.request.method == "GET") return CURL_PREREQFUNC_OK;
     exchange.own_error = "the connection closed before the reply came";
@@ -277,6 +348,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
     long code = 0;
     curl_easy_getinfo(exchange.easy, CURLINFO_RESPONSE_CODE, &code);
     exchange.response.code = static_cast<int>(code);
+    long version = 0;
+    curl_easy_getinfo(exchange.easy, CURLINFO_HTTP_VERSION, &version);
+    exchange.pool.speaks_http1_ = version < CURL_HTTP_VERSION_2_0;
     exchange.streaming = exchange.response.Ok() && exchange.request.on_data;
     exchange.pool.NoteData(exchange);
     return size;
@@ -284,8 +358,10 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   static size_t OnBody(char* bytes, size_t /*one*/, size_t size, void* data) {
     Exchange& exchange = *static_cast<Exchange*>(data);
-    if (exchange.response.body.size() + size > kMaxReplyBytes) {
-      exchange.own_error = fmt::format("the reply is longer than {} MiB", kMaxReplyBytes >> 20U);
+    if (exchange.response.body.size() + size > exchange.request.max_reply_bytes) {
+      exchange.own_error =
+          fmt::format("the reply is longer than {} MiB", exchange.request.max_reply_bytes >> 20U);
+      exchange.response.too_large = true;
       return CURL_WRITEFUNC_ERROR;
     }
     exchange.response.body.append(bytes, size);
@@ -308,9 +384,13 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Clock::time_point armed_for_ = kNever;
   std::map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
   std::deque<Exchange*> queued_;
-  Exchange* connecting_ = nullptr;
+  // Those that libcurl has, and of those, the ones that have no connection yet.
+  std::vector<Exchange*> started_;
+  std::vector<Exchange*> connecting_;
+  bool speaks_http1_ = false;
   std::deque<Exchange*> news_;
   CURLM* multi_;
+  base::Task<> silence_check_;
 };
 
 // NOLINTNEXTLINE(bugprone-exception-escape): arming a timer throws only when memory runs out.
@@ -322,6 +402,7 @@ class CurlTransport final : public Transport {
       : pool_(std::make_shared<Pool>(loop, endpoint)) {}
 
   base::Task<Response> Send(Request request) override { return pool_->Send(std::move(request)); }
+  void Reconnect() override { pool_->Reconnect(); }
 
  private:
   std::shared_ptr<Pool> pool_;

@@ -25,7 +25,7 @@ std::vector<ServedResource> ReadResources(const api::Json& list, const std::stri
   std::vector<ServedResource> resources;
   for (const api::Json& resource : api::ArrayAt(list, {"resources"})) {
     const std::string plural(api::StringAt(resource, {"name"}));
-    if (plural.find('/') != std::string::npos) continue;
+    if (plural.contains('/')) continue;
     auto names = api::FromJson<std::vector<std::string>>(api::ArrayAt(resource, {"shortNames"}));
     names.insert(names.begin(), {plural, std::string(api::StringAt(resource, {"singularName"}))});
     resources.push_back({.api_version = api_version,

@@ -26,7 +26,7 @@ api::StatusError Compacted() { return api::Failure(410, "Expired", "etcd has com
 
 // Several of etcd's errors share a gRPC code, so its own client tells them apart by their words too.
 api::StatusError FailureOf(int http_code, std::string_view words) {
-  const auto says = [words](std::string_view part) { return words.find(part) != std::string_view::npos; };
+  const auto says = [words](std::string_view part) { return words.contains(part); };
   const std::string message = "etcd refused: " + std::string(words);
   if (says("has been compacted")) return Compacted();
   if (says("request is too large") || says("larger than max")) return api::TooLarge(message);

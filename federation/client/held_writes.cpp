@@ -14,6 +14,7 @@ class HoldingTransport final : public Transport {
       co_await scheduler_.Sleep(std::chrono::milliseconds(100));
     co_return co_await inner_->Send(std::move(request));
   }
+  void Reconnect() override { inner_->Reconnect(); }
 
  private:
   std::unique_ptr<Transport> inner_;

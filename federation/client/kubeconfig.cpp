@@ -220,7 +220,7 @@ Endpoint Kubeconfig::Resolve(std::string_view context) const {
                     .proxy_url = cluster.Text("proxy-url"),
                     .insecure_skip_tls_verify = cluster.Flag("insecure-skip-tls-verify")};
   if (endpoint.server.empty()) throw cluster.Problem("server", "is missing");
-  if (endpoint.server.find("://") == std::string::npos) endpoint.server.insert(0, "https://");
+  if (!endpoint.server.contains("://")) endpoint.server.insert(0, "https://");
   if (names.Text("user").empty()) return endpoint;
 
   const Entry user = Require("user", names.Text("user"));

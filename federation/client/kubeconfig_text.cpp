@@ -106,7 +106,7 @@ std::string RewriteKubeconfig(std::string_view original, const api::Json& wanted
   const std::string mark(original.starts_with(kByteOrderMark) ? kByteOrderMark : "");
   std::string text(original.substr(mark.size()));
   if (text.starts_with('{')) return api::SerializeIndented(wanted) + "\n";
-  const bool windows = text.find("\r\n") != std::string::npos;
+  const bool windows = text.contains("\r\n");
   boost::replace_all(text, "\r\n", "\n");
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
 

@@ -28,7 +28,7 @@ std::string WithQuery(std::string target,
                       std::initializer_list<std::pair<std::string_view, std::string_view>> parameters) {
   for (const auto& [name, value] : parameters) {
     if (value.empty()) continue;
-    target += target.find('?') == std::string::npos ? '?' : '&';
+    target += !target.contains('?') ? '?' : '&';
     target.append(name).append("=").append(EscapeSegment(value));
   }
   return target;

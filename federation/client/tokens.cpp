@@ -10,7 +10,7 @@ namespace kubefed::client {
 
 base::Task<std::string> RequestToken(Transport& transport, std::string ns, std::string account) {
   api::Json body = api::JsonObject{{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}};
-  api::Ensure(body, {"spec", "expirationSeconds"}) = std::chrono::seconds(std::chrono::days(365)).count();
+  api::Ensure(body, {"spec", "expirationSeconds"}) = std::chrono::seconds(kRequestedTokenLifetime).count();
   Request request{.method = "POST",
                   .target = PathOf("v1", {"serviceaccounts", ns, account}) + "/token",
                   .body = api::Serialize(body)};

@@ -8,7 +8,9 @@
 // Service-account tokens.
 namespace kubefed::client {
 
-// Asks for a year. The server may give less. Throws api::StatusError.
+inline constexpr std::chrono::days kRequestedTokenLifetime{365};
+
+// The server may give a shorter life. Throws api::StatusError.
 base::Task<std::string> RequestToken(Transport& transport, std::string ns, std::string account);
 
 struct TokenClaims {

@@ -39,12 +39,17 @@ struct Request {
   // If set, a 2xx reply is not gathered: this is called when it starts and with each piece of its body.
   // It runs from the event loop, and must not destroy the request's Task.
   std::function<void(std::string_view)> on_data;
+  // For a watch: fail if its connection carries nothing for longer than a live one would.
+  bool fails_when_silent = false;
+  // A gathered reply that is longer fails.
+  size_t max_reply_bytes = size_t{64} << 20U;
 };
 
 struct Response {
   int code = 0;      // Zero: no whole reply came, so a write may or may not have happened.
   std::string body;  // With code zero, the reason in words.
   base::Duration retry_after{};
+  bool too_large = false;  // With code zero: it passed Request::max_reply_bytes.
 
   [[nodiscard]] bool Ok() const { return code >= 200 && code < 300; }
   // The failure in the server's words, or else in ours.
@@ -57,6 +62,8 @@ class Transport {
   virtual ~Transport() = default;
   // Never throws, never retries a request that may have arrived, and always suspends.
   virtual base::Task<Response> Send(Request request) = 0;
+  // Closes every connection, which fails the requests under way. Later ones connect again.
+  virtual void Reconnect() {}
 };
 
 using Connector = std::function<std::unique_ptr<Transport>(const Endpoint&)>;

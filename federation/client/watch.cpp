@@ -53,9 +53,15 @@ base::Task<> Exchange(Transport& transport, Request request, Response& response,
   ended.Notify();
 }
 
+struct WatchEnd {
+  std::optional<api::Status> failure;
+  // The server had accepted it.
+  bool started = false;
+};
+
 // One watch request. A server may leave the stream open after an error, so that ends it too.
-base::Task<std::optional<api::Status>> WatchOnce(Transport& transport, base::Scheduler& scheduler,
-                                                 const Watch& watch, std::string& version) {
+base::Task<WatchEnd> WatchOnce(Transport& transport, base::Scheduler& scheduler, const Watch& watch,
+                               std::string& version) {
   // A random life keeps a fleet's watches from ending together.
   const auto life = std::chrono::ceil<std::chrono::seconds>(scheduler.Jitter(10min));
   EventReader reader(watch, version);
@@ -64,7 +70,8 @@ base::Task<std::optional<api::Status>> WatchOnce(Transport& transport, base::Sch
                                                      {"allowWatchBookmarks", "true"},
                                                      {"resourceVersion", version},
                                                      {"timeoutSeconds", std::to_string(life.count())}}),
-                  .timeout = life + 30s};
+                  .timeout = life + 30s,
+                  .fails_when_silent = true};
   if (watch.metadata_only) request.accept = kAcceptMetadata;
   bool started = false;
   request.on_data = [&](std::string_view bytes) {
@@ -77,22 +84,33 @@ base::Task<std::optional<api::Status>> WatchOnce(Transport& transport, base::Sch
   // A request that is never answered must not pass for a quiet watch.
   co_await ended.WaitFor(40s);
   if (!exchange.Done() && !started)
-    co_return api::Failure(0, "Unreachable", "the watch was not answered").status;
+    co_return WatchEnd{api::Failure(0, "Unreachable", "the watch was not answered").status};
   while (!exchange.Done() && !reader.Failure()) co_await ended.Wait();
-  if (reader.Failure() || response.Ok()) co_return reader.Failure();
-  co_return response.Failure();
+  if (reader.Failure() || response.Ok()) co_return WatchEnd{reader.Failure(), started};
+  api::Status failure = response.Failure();
+  failure.retry_after_seconds =
+      static_cast<int>(std::chrono::ceil<std::chrono::seconds>(response.retry_after).count());
+  co_return WatchEnd{std::move(failure), started};
 }
 
 }  // namespace
 
 base::Task<> Follow(Transport& transport, base::Scheduler& scheduler, Watch watch, std::string version) {
-  for (;;) {
+  constexpr int kMostFruitlessResumes = 3;
+  for (int fruitless = 0;;) {
     const base::Instant start = scheduler.Now();
-    const std::optional<api::Status> failure = co_await WatchOnce(transport, scheduler, watch, version);
+    const std::string from = version;
+    const auto [failure, started] = co_await WatchOnce(transport, scheduler, watch, version);
+    const bool brief = scheduler.Now() - start < 1s;
+    if (started && (!brief || version != from)) fruitless = 0;
+    const bool resumable = failure && ((failure->code == 0 && started) || failure->code == 429) &&
+                           ++fruitless <= kMostFruitlessResumes;
+    if (resumable) watch.on_cut();
     // A server that ends every watch at once must not make this spin.
-    if (scheduler.Now() - start < 1s) co_await scheduler.Sleep(scheduler.Jitter(1s));
+    if (brief) co_await scheduler.Sleep(scheduler.Jitter(1s));
     if (failure && failure->code == 410) co_return;
-    if (failure) throw api::StatusError(*failure);
+    if (failure && !resumable) throw api::StatusError(*failure);
+    if (failure) co_await scheduler.Sleep(std::chrono::seconds(std::min(failure->retry_after_seconds, 10)));
   }
 }
 

@@ -26,6 +26,14 @@ api::Key RoleOf(const api::Key& key, const api::Json& binding) {
   return {std::string(kClusterRoles), "", std::move(name)};
 }
 
+auth::Action ActionOn(std::string_view verb, const api::Key& key) {
+  return {.verb = verb,
+          .group = GroupOf(key.resource),
+          .resource = PluralOf(key.resource),
+          .ns = key.ns,
+          .name = key.name};
+}
+
 Access::Access(Catalog& catalog)
     : subscription_(catalog.Observe([this](const Change& change) {
         if (IsRole(change.Key())) NoticeRole(change);

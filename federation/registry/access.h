@@ -12,6 +12,9 @@ namespace kubefed::registry {
 // The role that the binding at `key` names.
 [[nodiscard]] api::Key RoleOf(const api::Key& key, const api::Json& binding);
 
+// The use of a verb on the object or collection. It refers to `key`.
+[[nodiscard]] auth::Action ActionOn(std::string_view verb, const api::Key& key);
+
 // Who may do what on the hub: RBAC over the hub-only bindings.
 class Access {
  public:

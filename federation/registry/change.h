@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "federation/api/kind.h"
 #include "federation/api/object.h"
@@ -32,12 +33,19 @@ struct Proposal {
   const api::Kind& kind;
   const api::Key& key;
   const api::Json* before;  // Null for a create.
+  // An admission that sets it to `before` skips the write.
   api::Json& after;
-  // Whether the caller may use this RBAC verb on this object.
-  std::function<bool(std::string_view verb)> may;
+  // Whether the caller may use this RBAC verb on an object or collection.
+  std::function<bool(std::string_view verb, const api::Key& key)> may;
+  // The selector of the scoped context that it came through, if any.
+  std::string_view scope;
+  bool server_side_apply = false;
+  std::vector<std::string>& warnings;
 };
 
 // Refuses by throwing StatusError. It may run more than once for a write.
 using Admission = std::function<void(const Proposal&)>;
+// The same for a user's delete.
+using DeletionAdmission = std::function<void(const api::Object& object, std::string_view scope)>;
 
 }  // namespace kubefed::registry

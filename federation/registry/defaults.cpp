@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "federation/api/definition.h"
+#include "federation/api/json_equal.h"
 #include "federation/base/crypto.h"
 #include "federation/registry/resources.h"
 
@@ -101,7 +102,7 @@ bool StartsGeneration(const api::Kind& kind, const Json& live, const Json& objec
       if (IsOneOf(field.key(), {"apiVersion", "metadata"}) || (kind.has_status && field.key() == "status"))
         return false;
       const Json* counterpart = api::Find(other, {field.key()});
-      return !counterpart || *counterpart != field.value();
+      return !counterpart || !api::Equal(*counterpart, field.value());
     });
   };
   const bool annotated = AnnotationsThatCount(kind, live) != AnnotationsThatCount(kind, object);

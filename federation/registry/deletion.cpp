@@ -58,6 +58,12 @@ Propagation PolicyOf(const Json& object) {
   return HasFinalizer(object, kForegroundFinalizer) ? Propagation::kForeground : Propagation::kBackground;
 }
 
+void KeepOrphanPolicy(const Json& live, Json& object) {
+  if (api::Find(live, {"metadata", "deletionTimestamp"}) && HasFinalizer(live, kOrphanFinalizer) &&
+      !HasFinalizer(object, kOrphanFinalizer))
+    RecordPolicy(object, Propagation::kOrphan);
+}
+
 bool IsReleased(const Json& object) {
   return api::Find(object, {"metadata", "deletionTimestamp"}) &&
          std::ranges::all_of(Finalizers(object),

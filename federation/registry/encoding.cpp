@@ -37,7 +37,7 @@ std::string RevisionField(api::Revision revision) {
 
 }  // namespace
 
-std::string EncodeObject(api::Json object) {
+std::string EncodeObject(api::Json object, size_t max_bytes) {
   api::Erase(object, {"metadata", "resourceVersion"});
   std::string value = "{";
   for (const std::string_view field : {"apiVersion", "kind", "metadata"}) {
@@ -47,7 +47,7 @@ std::string EncodeObject(api::Json object) {
   if (object.get_object().empty()) value.pop_back();
   value.append(api::Serialize(object), 1);
 
-  if (value.size() > kMaxObjectBytes) {
+  if (value.size() > max_bytes) {
     throw api::TooLarge(
         fmt::format("the object would take {} bytes, and the limit is {}", value.size(), kMaxObjectBytes));
   }

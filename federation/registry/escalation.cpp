@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "federation/api/yaml.h"
 #include "federation/registry/resources.h"
 #include "federation/registry/write.h"
 
@@ -26,7 +27,7 @@ std::vector<Json> OverridePatches(const Json& object) {
   if (text.empty()) return {};
   std::vector<Json> patches;
   try {
-    const Json overrides = api::ParseJson(text);
+    const Json overrides = api::ParseYaml(text);
     if (!overrides.is_array()) patches.emplace_back();
     for (const Json& entry : api::ArrayAt(overrides, {})) {
       const Json* patch = api::Find(entry, {"patch"});

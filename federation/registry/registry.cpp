@@ -106,12 +106,16 @@ Subscription Registry::Observe(std::function<void(const Change&)> observer) {
 
 Subscription Registry::Admit(Admission admission) { return parts_->writer.Admit(std::move(admission)); }
 
+Subscription Registry::AdmitDeletions(DeletionAdmission admission) {
+  return parts_->writer.AdmitDeletions(std::move(admission));
+}
+
 base::Task<> Registry::Edit(api::Key key, std::function<void(api::Json&)> edit) {
   return parts_->own_writer.Edit(std::move(key), std::move(edit));
 }
 
 base::Task<> Registry::Delete(std::vector<api::ObjectPtr> objects) {
-  return parts_->own_writer.DeleteAll(std::move(objects), {});
+  return parts_->own_writer.DeleteAll(std::move(objects), {.never_sent = true});
 }
 
 base::Task<> Registry::Forget(std::vector<Tombstone> tombstones) {

@@ -40,6 +40,7 @@ class Registry {
   // The observer runs after each commit, in order, when Find already shows it.
   [[nodiscard]] Subscription Observe(std::function<void(const Change&)> observer);
   [[nodiscard]] Subscription Admit(Admission admission);
+  [[nodiscard]] Subscription AdmitDeletions(DeletionAdmission admission);
 
   // Edit, Delete, Forget and SetRecord fail on a replica that does not lead.
 
@@ -47,7 +48,8 @@ class Registry {
   // if there is none, and runs again after a conflict. What it leaves unchanged is not written. Taking
   // the last finalizer off a deleted object removes it.
   base::Task<> Edit(api::Key key, std::function<void(api::Json&)> edit);
-  // Those that are gone, or have been made again, are passed over.
+  // For objects that were never sent, and so need no tombstone. Those that are gone, or have been made again,
+  // are passed over.
   base::Task<> Delete(std::vector<api::ObjectPtr> objects);
   base::Task<> Forget(std::vector<Tombstone> tombstones);
 

@@ -57,6 +57,10 @@ bool IsMemberCredential(const api::Key& key) {
   return key.resource == api::kSecrets && key.ns == api::kSystemNamespace;
 }
 
+bool IsHelmRecord(const api::Key& key) {
+  return key.name.starts_with(kHelmRecordPrefix) && IsOneOf(key.resource, {api::kSecrets, "configmaps"});
+}
+
 bool IsHubOnly(const api::Json& object) {
   return api::StringAt(object, {"metadata", "annotations", api::kHubOnly}) == "true";
 }

@@ -42,6 +42,10 @@ inline constexpr auto kSystemNamespaces = std::to_array<std::string_view>(
 // False for what no member ever gets, which therefore needs no tombstone and no selector.
 [[nodiscard]] bool MayHaveCopies(const api::Key& key);
 [[nodiscard]] bool IsMemberCredential(const api::Key& key);
+// Helm keeps each revision of a release in a Secret or ConfigMap whose name is this, the release's name, ".v"
+// and a number.
+inline constexpr std::string_view kHelmRecordPrefix = "sh.helm.release.v1.";
+[[nodiscard]] bool IsHelmRecord(const api::Key& key);
 [[nodiscard]] bool IsHubOnly(const api::Json& object);
 
 [[nodiscard]] api::StatusError NotFound(const api::Key& key);

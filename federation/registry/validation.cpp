@@ -6,6 +6,7 @@
 #include <boost/url/parse.hpp>
 #include <fmt/core.h>
 
+#include "federation/api/json_equal.h"
 #include "federation/api/structure.h"
 #include "federation/registry/resources.h"
 #include "selectors/syntax.h"
@@ -39,7 +40,7 @@ api::Cause BadValue(std::string field, std::string_view value, std::string_view 
 bool Changed(const Json& live, const Json& object, api::JsonPath path) {
   const Json* before = api::Find(live, path);
   const Json* after = api::Find(object, path);
-  return before && after ? *before != *after : before != after;
+  return before && after ? !api::Equal(*before, *after) : before != after;
 }
 
 // The rule that the name breaks, if any.

@@ -1,5 +1,8 @@
 #include "federation/registry/write.h"
 
+#include <array>
+#include <optional>
+
 #include <fmt/core.h>
 
 #include "federation/api/apply.h"
@@ -77,46 +80,45 @@ void CheckPreconditions(const Write& write, const Json* live, const Json& object
     throw invalid("metadata.resourceVersion", "must be specified for an update");
 }
 
-// A selector that a scoped context gave is the one that no field manager owns. Null if there is none.
-const Json* SelectorFromScope(const Json* live) {
-  const Json* selector =
-      live ? api::Find(*live, {"metadata", "annotations", api::kClusterSelector}) : nullptr;
-  if (!selector) return nullptr;
-  const std::string element = fmt::format("f:{}", api::kClusterSelector);
-  for (const Json& entry : api::ArrayAt(*live, {"metadata", "managedFields"})) {
-    if (api::Find(entry, {"fieldsV1", "f:metadata", "f:annotations", element})) return nullptr;
-  }
-  return selector;
+// An annotation that keeps an object from some clusters. A write that leaves it out keeps it, since the usual
+// ways of rotating a Secret or replacing a manifest would otherwise send the object everywhere.
+struct Restriction {
+  std::string_view annotation;
+  // The value that lifts it.
+  std::string_view lifted;
+};
+constexpr auto kRestrictions =
+    std::to_array<Restriction>({{api::kClusterSelector, "[]"}, {api::kHubOnly, "false"}});
+
+bool HasManager(const Json& live, std::string_view annotation) {
+  const std::string element = fmt::format("f:{}", annotation);
+  return std::ranges::any_of(api::ArrayAt(live, {"metadata", "managedFields"}), [&](const Json& entry) {
+    return api::Find(entry, {"fieldsV1", "f:metadata", "f:annotations", element}) != nullptr;
+  });
 }
 
-// Runs after ownership is recorded, so that nobody owns what it adds.
-void GiveSelector(const Write& write, const Json* live, Json& object, std::vector<std::string>& warnings) {
+// This and GiveScopeSelector run after ownership is recorded, so that nobody owns what they add.
+void KeepRestrictions(const Write& write, const Json& live, Json& object,
+                      std::vector<std::string>& warnings) {
+  for (const auto& [annotation, lifted] : kRestrictions) {
+    const api::JsonPath path = {"metadata", "annotations", annotation};
+    const std::string_view kept = api::StringAt(live, path);
+    if (kept.empty() || kept == lifted || api::Find(object, path)) continue;
+    api::Ensure(object, path) = kept;
+    // The context stands for the selector. And Helm rewrites its records whole, which is not the user's
+    // doing.
+    if (kept == write.scope || !write.subresource.empty() || IsHelmRecord(write.key)) continue;
+    warnings.push_back(
+        fmt::format(R"({} keeps {}: {}, which this write leaves out; to lift it, set it to "{}")",
+                    write.key.name, annotation, api::Serialize(Json(kept)), lifted));
+  }
+}
+
+void GiveScopeSelector(const Write& write, Json& object) {
   const api::JsonPath path = {"metadata", "annotations", api::kClusterSelector};
-  const Json* kept = SelectorFromScope(live);
-  const Json* given = api::Find(object, path);
-  if (given && (!kept || *given != *kept)) return;
-  if (kept) {
-    const bool removed = !given && write.IsPatch();
-    if (removed || (!write.scope.empty() && *kept != Json(write.scope))) {
-      warnings.push_back(fmt::format(
-          "{} keeps the selector {} that a scoped context gave it; to change that, set the annotation {}",
-          write.key.name, api::Serialize(*kept), api::kClusterSelector));
-    }
-    api::Ensure(object, path) = *kept;
-  } else if (!write.scope.empty() && write.subresource.empty() && MayHaveCopies(write.key)) {
+  if (!write.scope.empty() && write.subresource.empty() && MayHaveCopies(write.key) &&
+      !api::Find(object, path))
     api::Ensure(object, path) = write.scope;
-  }
-}
-
-// `kubectl replace` with a file that never had the annotation widens the placement without meaning to.
-void WarnOfLostSelector(const Write& write, const Json* live, const Json& object,
-                        std::vector<std::string>& warnings) {
-  const api::JsonPath path = {"metadata", "annotations", api::kClusterSelector};
-  const Json* before = live ? api::Find(*live, path) : nullptr;
-  if (write.verb != kUpdate || !before || api::Find(object, path)) return;
-  warnings.push_back(
-      fmt::format("{} has lost its cluster selector {}, since the replacement lacks the annotation {}",
-                  write.key.name, api::Serialize(*before), api::kClusterSelector));
 }
 
 Json Patched(const Write& write, Json target) {
@@ -136,11 +138,17 @@ Json Requested(const Write& write, const Json* live) {
 }
 
 Json Applied(const Write& write, const Json* live, const Json& config, const api::FieldManager& manager) {
-  if (!SelectorFromScope(live)) return api::Apply(*write.kind, live, config, manager, write.force);
   // A first apply would hand what nobody owns to a manager, and then conflict with it.
-  Json unscoped = *live;
-  api::Erase(unscoped, {"metadata", "annotations", api::kClusterSelector});
-  return api::Apply(*write.kind, &unscoped, config, manager, write.force);
+  std::optional<Json> managed;
+  for (const Restriction& restriction : kRestrictions) {
+    const api::JsonPath path = {"metadata", "annotations", restriction.annotation};
+    if (!live || !write.subresource.empty() || !api::Find(*live, path) ||
+        HasManager(*live, restriction.annotation))
+      continue;
+    if (!managed) managed = *live;
+    api::Erase(*managed, path);
+  }
+  return api::Apply(*write.kind, managed ? &*managed : live, config, manager, write.force);
 }
 
 void TakeField(const Json* from, Json& to, api::JsonPath path) {
@@ -197,8 +205,8 @@ Json Propose(const Write& write, const Json* live, const std::string& now,
   KeepUnwritable(write, live, object);
   SetDefaults(write.key, object);
   if (write.verb != kApply) api::RecordUpdate(*write.kind, live, object, manager);
-  GiveSelector(write, live, object, warnings);
-  WarnOfLostSelector(write, live, object, warnings);
+  if (live) KeepRestrictions(write, *live, object, warnings);
+  GiveScopeSelector(write, object);
   return object;
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "federation/api/definition.h"
+#include "federation/api/json_equal.h"
 #include "federation/registry/conversion.h"
 #include "federation/registry/defaults.h"
 #include "federation/registry/encoding.h"
@@ -32,11 +33,11 @@ Json WithoutManagerTimes(Json metadata) {
 bool IsUnchanged(const Json& live, const Json& object) {
   const auto same = [&](const auto& field) {
     const Json* other = api::Find(live, {field.key()});
-    return other && (field.key() == "metadata" || *other == field.value());
+    return other && (field.key() == "metadata" || api::Equal(*other, field.value()));
   };
   return live.get_object().size() == object.get_object().size() &&
          std::ranges::all_of(object.get_object(), same) &&
-         WithoutManagerTimes(live.at("metadata")) == WithoutManagerTimes(object.at("metadata"));
+         api::Equal(WithoutManagerTimes(live.at("metadata")), WithoutManagerTimes(object.at("metadata")));
 }
 
 // An object is sent in the version that it was written in, so without that version no member could take it.
@@ -56,11 +57,12 @@ void RefuseToStrandObjects(const Catalog& catalog, const api::Kind& kind, const 
   }
 }
 
-base::Task<> IgnoringGone(base::Task<Outcome> deletion) {
+base::Task<> NoteRefusal(base::Task<Outcome> deletion, std::optional<api::Status>& first_refusal) {
   try {
     co_await deletion;
   } catch (const api::StatusError& error) {
-    if (error.status.code != 404 && error.status.code != 409) throw;
+    const bool gone = error.status.code == 404 || error.status.code == 409;
+    if (!gone && !first_refusal) first_refusal = error.status;
   }
 }
 
@@ -92,15 +94,17 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
   const bool update = current && write.verb != WriteVerb::kCreate;
   const Json stored = update ? ReadAs(*current, kind.ApiVersion()) : Json();
   const Json* live = update ? &stored : nullptr;
-  const auto action = [&](std::string_view verb) {
-    return auth::Action{
-        .verb = verb, .group = kind.group, .resource = kind.plural, .ns = key.ns, .name = key.name};
+  const auto may = [&](std::string_view verb, const api::Key& other) {
+    return access_.Allows(write.user, ActionOn(verb, other));
   };
-
   Draft draft = {.assume_namespace = write.dry_run && write.assume_namespace};
+  // The hub's own additions may have taken it past the limit, and its finalizers must still come off.
+  if (update) draft.max_bytes = std::clamp(current->bytes.size(), kMaxObjectBytes, kMaxDeletedObjectBytes);
   const std::string now = Now();
   draft.object = Propose(write, live, now, draft.warnings);
-  if (!current && write.verb != WriteVerb::kCreate) access_.Require(write.user, action("create"));
+  if (live) KeepOrphanPolicy(*live, draft.object);
+  if (!current && write.verb != WriteVerb::kCreate)
+    access_.Require(write.user, ActionOn("create", {kind.Resource(), key.ns, key.name}));
   Validate(kind, key, live, draft.object);
   if (current && !update) throw AlreadyExists(key);
   if (key.resource == api::kDefinitions && !live)
@@ -108,10 +112,14 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
   if (key.resource == api::kDefinitions && live)
     RefuseToStrandObjects(catalog_, kind, key, *live, draft.object);
 
-  admissions_.Notify(
-      {.kind = kind, .key = key, .before = live, .after = draft.object, .may = [&](std::string_view verb) {
-         return access_.Allows(write.user, action(verb));
-       }});
+  admissions_.Notify({.kind = kind,
+                      .key = key,
+                      .before = live,
+                      .after = draft.object,
+                      .may = may,
+                      .scope = write.scope,
+                      .server_side_apply = write.verb == WriteVerb::kApply,
+                      .warnings = draft.warnings});
   RefuseEscalation(access_, catalog_, write.user, key, live, draft.object);
   SetServerFields(&kind, key, live, draft.object, now);
   // Writing it back as it was read is how an object is migrated to another version.
@@ -133,32 +141,37 @@ base::Task<Outcome> Writer::Delete(Deletion deletion) {
     throw Forbidden(deletion.key, "it is part of the hub, and may not be deleted");
   const Drafter drafter = [&](const api::ObjectPtr& current) {
     if (!current) throw NotFound(deletion.key);
-    Draft draft = {.object = current->Parse()};
+    deletion_admissions_.Notify(*current, deletion.scope);
+    Draft draft = {
+        .object = current->Parse(), .never_sent = deletion.never_sent, .max_bytes = kMaxDeletedObjectBytes};
     MarkDeleted(deletion, draft.object, Now());
-    draft.unchanged = current->deleting && draft.object == current->Parse();
+    draft.unchanged = current->deleting && api::Equal(draft.object, current->Parse());
     return draft;
   };
   co_return co_await Commit(deletion.key, deletion.dry_run, drafter);
 }
 
 base::Task<> Writer::DeleteAll(std::vector<api::ObjectPtr> objects, Deletion options) {
+  std::optional<api::Status> refusal;
   std::deque<base::Task<>> running;
   for (const api::ObjectPtr& object : objects) {
     options.key = object->key;
     options.uid = object->uid;
-    running.push_back(IgnoringGone(Delete(options)));
+    running.push_back(NoteRefusal(Delete(options), refusal));
     if (running.size() < kConcurrentDeletes) continue;
     base::Task<>& oldest = running.front();
     co_await oldest;
     running.pop_front();
   }
   for (base::Task<>& deletion : running) co_await deletion;
+  if (refusal) throw api::StatusError(*refusal);
 }
 
 base::Task<> Writer::Edit(api::Key key, std::function<void(Json&)> edit) {
   const Drafter drafter = [&](const api::ObjectPtr& current) {
     const Json live = current ? current->Parse() : Json();
-    Draft draft = {.object = live};
+    Draft draft = {.object = live,
+                   .max_bytes = current && current->deleting ? kMaxDeletedObjectBytes : kMaxBytesWithStatus};
     edit(draft.object);
     if (draft.object.is_null()) return draft;
     api::Ensure(draft.object, {"metadata", "name"}) = key.name;
@@ -166,7 +179,7 @@ base::Task<> Writer::Edit(api::Key key, std::function<void(Json&)> edit) {
     SetDefaults(key, draft.object);
     const api::KindPtr kind = kinds_.Find(api::StringAt(draft.object, {"apiVersion"}), key.resource);
     SetServerFields(kind.get(), key, current ? &live : nullptr, draft.object, Now());
-    draft.unchanged = draft.object == live;
+    draft.unchanged = api::Equal(draft.object, live);
     return draft;
   };
   co_await Commit(key, false, drafter);
@@ -203,7 +216,7 @@ Writer::Plan Writer::MakePlan(const api::Key& key, const Drafter& drafter) const
       (!IsContainer(key) || (current->deleting && catalog_.Contents(key).empty()))) {
     plan.outcome.removed = true;
     transaction.writes.push_back({.key = StoreKey(key)});
-    if (MayHaveCopies(key)) {
+    if (MayHaveCopies(key) && !draft.never_sent) {
       transaction.writes.push_back(
           TombstoneEntry({.key = key,
                           .api_version = current->api_version,
@@ -217,7 +230,7 @@ Writer::Plan Writer::MakePlan(const api::Key& key, const Drafter& drafter) const
     for (const api::ObjectPtr& container : OpenContainers(key))
       transaction.expect.push_back({StoreKey(container->key), container->revision});
   }
-  plan.value = EncodeObject(std::move(draft.object));
+  plan.value = EncodeObject(std::move(draft.object), draft.max_bytes);
   transaction.writes.push_back({.key = StoreKey(key), .value = plan.value});
   return plan;
 }

@@ -8,6 +8,7 @@
 #include "federation/registry/access.h"
 #include "federation/registry/catalog.h"
 #include "federation/registry/deletion.h"
+#include "federation/registry/encoding.h"
 #include "federation/registry/kind_table.h"
 #include "federation/registry/write.h"
 
@@ -29,11 +30,15 @@ class Writer {
       : store_(store), scheduler_(scheduler), catalog_(catalog), kinds_(kinds), access_(access) {}
 
   [[nodiscard]] Subscription Admit(Admission admission) { return admissions_.Add(std::move(admission)); }
+  [[nodiscard]] Subscription AdmitDeletions(DeletionAdmission admission) {
+    return deletion_admissions_.Add(std::move(admission));
+  }
 
   // The caller has checked that the user may use the request's verb.
   base::Task<Outcome> Put(Write write);
   base::Task<Outcome> Delete(Deletion deletion);
-  // Deletes each of these very objects, unless it is gone already. `options.key` is not used.
+  // Deletes each of these very objects, unless it is gone already. `options.key` is not used. One
+  // that is refused does not stop the others: the first refusal is thrown at the end.
   base::Task<> DeleteAll(std::vector<api::ObjectPtr> objects, Deletion options);
   // As Registry::Edit.
   base::Task<> Edit(api::Key key, std::function<void(api::Json&)> edit);
@@ -44,6 +49,8 @@ class Writer {
     api::Json object;
     bool unchanged = false;
     bool assume_namespace = false;
+    bool never_sent = false;
+    size_t max_bytes = kMaxObjectBytes;
     std::vector<std::string> warnings;
   };
   using Drafter = std::function<Draft(const api::ObjectPtr& current)>;
@@ -67,6 +74,7 @@ class Writer {
   const KindTable& kinds_;
   const Access& access_;
   Subscribers<const Proposal&> admissions_;
+  Subscribers<const api::Object&, std::string_view> deletion_admissions_;
 };
 
 }  // namespace kubefed::registry

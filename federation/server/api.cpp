@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "federation/base/log.h"
+#include "federation/base/slots.h"
 #include "federation/registry/resources.h"
 #include "federation/registry/scale.h"
 #include "federation/registry/writer.h"
@@ -19,7 +20,6 @@ namespace {
 
 using registry::IsOneOf;
 
-constexpr std::string_view kMetricsPath = "/metrics";
 // Longer than any valid name. Unbounded, a few refused requests would push all else out of the audit log.
 constexpr size_t kMaxAuditFieldBytes = 512;
 
@@ -203,8 +203,8 @@ class Api::Handler {
     const View view(call.kind, route, call.request.accept, scheduler_);
     if (route.verb == "get") co_return Get(call, view);
 
-    if (static_cast<size_t>(writes_.use_count()) > options_.max_requests_in_flight) throw TooManyRequests();
-    const std::shared_ptr<int> in_flight = writes_;
+    if (writes_.InUse() >= options_.max_requests_in_flight) throw TooManyRequests();
+    const base::Slots::Slot in_flight = writes_.Take();
     if (route.verb == "delete") co_return co_await Delete(call, view);
     if (route.verb == "deletecollection") co_return co_await DeleteCollection(call, view);
     co_return co_await Put(call, view);
@@ -241,11 +241,9 @@ class Api::Handler {
     call.dry_run = true;
     call.key.resource = call.route.Resource();
     const auto may_get = [&](const api::Key& key) {
-      return registry_.Rights().Allows(call.user, {.verb = "get",
-                                                   .group = registry::GroupOf(key.resource),
-                                                   .resource = registry::PluralOf(key.resource),
-                                                   .ns = key.resource == api::kNamespaces ? key.name : key.ns,
-                                                   .name = key.name});
+      auth::Action action = registry::ActionOn("get", key);
+      if (key.resource == api::kNamespaces) action.ns = key.name;
+      return registry_.Rights().Allows(call.user, action);
     };
     const registry::Inquiry inquiry = {.query = call.route.query,
                                        .body = method == "POST" ? Body(call) : api::Json(),
@@ -269,10 +267,12 @@ class Api::Handler {
     // A list of one name is allowed by a rule for that name.
     call.route.name = filter.First().name;
     registry_.Rights().Require(call.user, call.route.ToAction());
+    if (std::string why = options_.withhold ? options_.withhold(call.key.resource) : ""; !why.empty())
+      throw api::Failure(503, "ServiceUnavailable", std::move(why));
     View view(call.kind, call.route, call.request.accept, scheduler_);
     if (call.route.verb == "list") {
-      const Page page = ListPage(registry_, filter, call.route);
-      return {.body = view.List(page.objects, page.metadata)};
+      Page page = ListPage(registry_, filter, call.route);
+      return view.List(std::move(page.objects), page.metadata);
     }
     const auto may_go_on = [this, request = call.request, route = call.route] {
       try {
@@ -331,7 +331,7 @@ class Api::Handler {
     std::erase_if(page.objects,
                   [](const api::ObjectPtr& object) { return registry::IsPermanent(object->key); });
     co_await registry_.Writes().DeleteAll(page.objects, std::move(options));
-    co_return Response{.body = view.List(page.objects, page.metadata)};
+    co_return view.List(std::move(page.objects), page.metadata);
   }
 
   registry::Registry& registry_;
@@ -341,8 +341,8 @@ class Api::Handler {
   std::map<std::string, Computed> computed_;
   std::vector<MetricsSource> metrics_sources_;
   RequestMetrics requests_;
-  // Each write under way holds a copy. Reads are answered at once, so they are never in flight.
-  std::shared_ptr<int> writes_ = std::make_shared<int>();
+  // Reads are answered at once, so only writes are ever in flight.
+  base::Slots writes_;
   Tether tether_{scheduler_};
   bool draining_ = false;
   registry::Subscribers<> shutdown_;

@@ -27,6 +27,8 @@ struct ApiOptions {
   std::function<base::Task<>()> refresh_kinds;
   // A member's document at /openapi/v3/PATH, or null. It has the descriptions that the hub does not keep.
   std::function<base::Task<api::Json>(std::string path)> fetch_openapi;
+  // Why objects of this resource may not be listed or watched now. Empty if they may.
+  std::function<std::string(std::string_view resource)> withhold;
   Replication* replication = nullptr;  // If replicas share the store.
   size_t max_requests_in_flight = 1000;
 };

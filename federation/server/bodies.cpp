@@ -117,7 +117,8 @@ registry::Deletion ReadDeletion(const Request& request, const Route& route) {
       .policy = PropagationOf(api::StringAt(typed({"propagationPolicy"}, string), {})),
       .uid = std::string(api::StringAt(typed({"preconditions", "uid"}, string), {})),
       .resource_version = std::string(api::StringAt(typed({"preconditions", "resourceVersion"}, string), {})),
-      .dry_run = IsDryRun(route.Text("dryRun"))};
+      .dry_run = IsDryRun(route.Text("dryRun")),
+      .scope = route.scope};
   const api::Json dry_runs = typed({"dryRun"}, array);
   for (const api::Json& value : api::ArrayAt(dry_runs, {}))
     deletion.dry_run |= IsDryRun(value.is_string() ? api::StringAt(value, {}) : "?");

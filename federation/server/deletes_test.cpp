@@ -126,5 +126,32 @@ TEST_F(Deletes, OfADefinitionTakeItsObjectsFirst) {
   EXPECT_THAT(Tombstones(), UnorderedElementsAre("w", "widgets.example.com"));
 }
 
+TEST_F(Deletes, StillOrphanWhenAControllerClearsAllFinalizers) {
+  Make(kMaps, "a", "finalizers: [example.com/hold]");
+  Delete(kMaps + "/a?propagationPolicy=Orphan");
+  Patch(kMaps + "/a", "metadata: {finalizers: null}");
+  EXPECT_THAT(Tombstones(), ElementsAre("a orphan"));
+}
+
+TEST_F(Deletes, OfAnObjectAtTheSizeLimitSucceedWithEveryPolicy) {
+  Post(kDefinitions, kWidgetDefinition);
+  const auto widget = [](size_t bytes) {
+    return fmt::format(
+        R"({{"metadata": {{"name": "full", "finalizers": ["example.com/hold"]}}, "spec": "{}"}})",
+        std::string(bytes, 'x'));
+  };
+  size_t fits = 1'000'000;
+  for (size_t step = 1U << 19; step > 0; step /= 2) {
+    if (Post(kWidgets + "?dryRun=All", widget(fits + step)).code == 201) fits += step;
+  }
+  EXPECT_THAT(Post(kWidgets, widget(fits + 100)), Is(413));
+  for (const std::string policy : {"Background", "Orphan", "Foreground"}) {
+    ASSERT_EQ(Post(kWidgets, widget(fits - 8)).code, 201);
+    EXPECT_LT(Delete(kWidgets + "/full", "propagationPolicy: " + policy).code, 300) << policy;
+    EXPECT_EQ(Patch(kWidgets + "/full", "metadata: {finalizers: null}").code, 200) << policy;
+    EXPECT_EQ(Get(kWidgets + "/full").code, 404) << policy;
+  }
+}
+
 }  // namespace
 }  // namespace kubefed::server

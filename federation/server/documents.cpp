@@ -9,9 +9,7 @@ namespace {
 
 constexpr std::string_view kOpenApiV3 = "/openapi/v3/";
 
-bool Accepts(const Request& request, std::string_view part) {
-  return request.accept.find(part) != std::string::npos;
-}
+bool Accepts(const Request& request, std::string_view part) { return request.accept.contains(part); }
 
 Response Found(const std::optional<api::Json>& document) {
   if (!document) throw NoSuchPath();

@@ -12,6 +12,9 @@
 
 namespace kubefed::server {
 
+// The one path outside the resources that takes a right.
+inline constexpr std::string_view kMetricsPath = "/metrics";
+
 inline constexpr size_t kMaxBodyBytes = size_t{3} * 1024 * 1024;
 
 struct Request {
@@ -29,12 +32,14 @@ struct Request {
   std::string kubectl_command;
 };
 
-// The body of a watch. Destroy it before the Api that made it.
+// The body of a watch or of a long list. Destroy it before the Api that made it.
 class Stream {
  public:
   virtual ~Stream() = default;
-  // The next piece, of whole lines. Empty at the end.
+  // The next piece, which for a watch is whole lines. Empty at the end.
   virtual base::Task<std::string> Next() = 0;
+  // Whether it may wait for news, and so must notice a client that has gone.
+  [[nodiscard]] virtual bool Waits() const { return true; }
 };
 
 struct Response {

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "federation/base/log.h"
+#include "federation/server/body_budget.h"
 #include "federation/server/tls.h"
 
 namespace kubefed::server {
@@ -81,24 +82,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   boost::beast::flat_buffer input;
   base::Instant deadline;
+  std::string user;  // Of its latest request. Empty: nobody.
   bool idle = true;  // It has no request under way.
 
  private:
   asio::ssl::stream<tcp::socket> stream_;
   std::string output_;
-};
-
-// Counts bytes into a total for as long as it lives.
-class Reservation {
- public:
-  Reservation(size_t& total, size_t bytes) : total_(total), bytes_(bytes) { total_ += bytes_; }
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-  ~Reservation() { total_ -= bytes_; }
-
- private:
-  size_t& total_;
-  size_t bytes_;
 };
 
 api::StatusError Unreadable(error_code error) {
@@ -276,12 +265,15 @@ class HttpsServer::Listener {
                  "your client certificate expires at " + base::FormatTime(peer->validity.not_after));
 
     const bool whole = parser.is_done();
-    const bool keep_alive = whole && parser.keep_alive() && !response->stream && response->code != 401;
+    const bool is_watch = response->stream && response->stream->Waits();
+    const bool keep_alive = whole && parser.keep_alive() && !is_watch && response->code != 401;
     const bool with_body = parser.get().method() != http::verb::head;
-    const bool written = co_await Send(connection, Frame(*response, keep_alive, with_body));
-    if (written && response->stream) {
-      const base::Task<> pump = Pump(connection, *response->stream);
+    bool written = co_await Send(connection, Frame(*response, keep_alive, with_body));
+    if (written && is_watch) {
+      const base::Task<> pump = SendWatch(connection, *response->stream);
       co_await connection.AwaitClose();
+    } else if (written && response->stream && with_body) {
+      written = co_await SendPieces(connection, *response->stream);
     } else if (written && !whole) {
       // Closing on unread bytes would reset the connection, and the client could lose the refusal.
       Allow(connection, kLinger);
@@ -301,11 +293,11 @@ class HttpsServer::Listener {
     const size_t length = parser.chunked() ? kMaxBodyBytes : parser.content_length().value_or(0);
     if (length > kMaxBodyBytes) throw BodyTooLarge();
     if (length > 0 && !api_.Authenticate(request)) co_await api_.RequireCaller(request);
+    const std::optional<auth::User> caller = api_.Authenticate(request);
+    connection.user = caller ? caller->name : "";
     // Probes go on being answered: a busy hub is not a dead one.
-    if (buffered_ + length > options_.max_buffered_bytes && api_.Authenticate(request))
-      throw TooManyRequests();
-
-    const Reservation reserved(buffered_, length);
+    if (caller && !budget_.Allows(connection.user, length)) throw TooManyRequests();
+    const BodyBudget::Reservation reserved(budget_, connection.user, length);
     if (!parser.is_done()) {
       if (parser.get().count(http::field::expect) > 0)
         co_await Send(connection, "HTTP/1.1 100 Continue\r\n\r\n");
@@ -319,20 +311,26 @@ class HttpsServer::Listener {
   }
 
   base::Task<bool> Send(Connection& connection, std::string bytes) {
-    const Reservation reserved(buffered_, bytes.size());
+    const BodyBudget::Reservation reserved(budget_, connection.user, bytes.size());
     Allow(connection, options_.transfer_timeout);
     co_return co_await connection.Write(std::move(bytes));
   }
 
   // A client that does not read runs into Send's deadline, and is dropped.
-  base::Task<> Pump(Connection& connection, Stream& stream) {
+  base::Task<bool> SendPieces(Connection& connection, Stream& stream) {
+    for (;;) {
+      connection.deadline = base::Instant::max();
+      std::string piece = co_await stream.Next();
+      const bool last = piece.empty();
+      piece.insert(0, fmt::format("{:x}\r\n", piece.size())).append("\r\n");
+      const bool written = co_await Send(connection, std::move(piece));
+      if (!written || last) co_return written;
+    }
+  }
+
+  base::Task<> SendWatch(Connection& connection, Stream& stream) {
     try {
-      for (bool more = true; more;) {
-        connection.deadline = base::Instant::max();
-        const std::string piece = co_await stream.Next();
-        const bool written = co_await Send(connection, fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
-        more = written && !piece.empty();
-      }
+      co_await SendPieces(connection, stream);
     } catch (const std::exception& error) {
       base::LogError("a watch failed: {}", error.what());
     }
@@ -346,7 +344,7 @@ class HttpsServer::Listener {
   base::WallTime renew_at_;
   tcp::acceptor acceptor_;
   std::set<std::shared_ptr<Connection>> connections_;
-  size_t buffered_ = 0;
+  BodyBudget budget_{options_.max_buffered_bytes};
   base::Task<> sweeper_;
   base::TaskGroup tasks_;
 };

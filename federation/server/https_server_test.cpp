@@ -167,6 +167,27 @@ TEST_F(Https, RefusesWhatIsPastALimitWithoutReadingIt) {
     slow.Ask(Head("POST", kMaps, Length(kMaxBodyBytes) + "Expect: 100-continue\r\n"), "\r\n\r\n");
     EXPECT_THAT(Connect().Ask(Head("POST", kMaps, Length(9))),
                 testing::AllOf(StartsWith("HTTP/1.1 429"), HasSubstr("Retry-After: 1")));
+    RawClient other_user(port, auth::IssueClientCertificate(authority, "other", {"system:masters"}, day));
+    const std::string map = R"({"metadata":{"name":"a"}})";
+    EXPECT_THAT(other_user.Ask(Head("POST", kMaps, Length(map.size())) + map), StartsWith("HTTP/1.1 201"));
+  });
+}
+
+TEST_F(Https, AListThatIsNotReadHoldsNoneOfTheBodyBudget) {
+  options.max_buffered_bytes = kMaxBodyBytes;
+  options.transfer_timeout = 2s;
+  Serve([&] {
+    RawClient writer = Connect();
+    const std::string map =
+        R"({"metadata":{"generateName":"m"},"data":{"k":")" + std::string(1'000'000, 'x') + "\"}}";
+    const auto create = [&] {
+      return writer.Ask(Head("POST", kMaps, Length(map.size())) + map, "}}").substr(0, 12);
+    };
+    for (int i = 0; i < 12; ++i) create();
+    RawClient stalled = Connect();
+    stalled.Write(Head("GET", kMaps));
+    std::this_thread::sleep_for(300ms);
+    EXPECT_EQ(create(), "HTTP/1.1 201");
   });
 }
 

@@ -32,8 +32,8 @@ Json CanI(const registry::Access& access, const auth::User& user, const Json& re
                          .name = about("name")};
   if (const Json* other = api::Find(review, {"spec", "nonResourceAttributes"}))
     action = {.verb = api::StringAt(*other, {"verb"}), .path = api::StringAt(*other, {"path"})};
-  // Discovery, OpenAPI and health are all the paths there are, and they are open to every user.
-  const bool open = !action.path.empty() && action.verb == "get";
+  // Discovery, OpenAPI and health are open to every user.
+  const bool open = !action.path.empty() && action.verb == "get" && action.path != kMetricsPath;
   return api::JsonObject{{"allowed", open || access.Allows(user, action)}};
 }
 

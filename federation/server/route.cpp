@@ -51,7 +51,7 @@ void ParseResource(Segments rest, Route& route) {
   // Only a proxy's subresource goes on, and none is served.
   if (!rest.empty() && route.subresource != "proxy") route.plural.clear();
   // RBAC would take "deployments.apps" in the core group for another resource.
-  if (route.plural.find('.') != std::string::npos) route.plural.clear();
+  if (route.plural.contains('.')) route.plural.clear();
 }
 
 std::string VerbOf(std::string_view method, const Route& route) {
@@ -73,7 +73,7 @@ Route ParseRoute(std::string_view method, std::string_view target) {
   if (!url) throw api::BadRequest("the request's URL is not valid; escape its special characters");
   std::vector<std::string> segments;
   for (std::string segment : url->segments()) {
-    if (IsOneOf(segment, {".", ".."}) || segment.find('/') != std::string::npos)
+    if (IsOneOf(segment, {".", ".."}) || segment.contains('/'))
       throw api::BadRequest("a part of the path may not be '.' or '..', or hold '/'");
     if (!segment.empty()) segments.push_back(std::move(segment));
   }

@@ -53,9 +53,7 @@ struct Reply {
 };
 
 MATCHER_P(Is, code, "") { return arg.code == code; }
-MATCHER_P2(Is, code, words, "") {
-  return arg.code == code && arg.Text({"message"}).find(words) != std::string::npos;
-}
+MATCHER_P2(Is, code, words, "") { return arg.code == code && arg.Text({"message"}).contains(words); }
 
 // A MemoryStore whose disk can be full.
 class FillableStore final : public store::Store {
@@ -97,7 +95,12 @@ class ApiTest : public testing::Test {
     return server->Handle(std::move(request));
   }
   Reply Finish(base::Task<Response> task) {
-    const Response response = clock.Run(std::move(task));
+    Response response = clock.Run(std::move(task));
+    while (response.stream && !response.stream->Waits()) {
+      const std::string piece = clock.Run(response.stream->Next());
+      response.body += piece;
+      if (piece.empty()) break;
+    }
     Reply reply = {.code = response.code, .body = api::ParseYaml(response.body)};
     for (const auto& [name, value] : response.headers) reply.warnings += name == "Warning" ? value : "";
     return reply;

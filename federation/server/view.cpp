@@ -35,7 +35,7 @@ View::Form View::Negotiate(std::string_view accept, bool list) {
     const std::vector<std::string> parts = Split(range, ';');
     const auto has = [&](std::string_view parameter) { return std::ranges::count(parts, parameter) > 0; };
     if (!registry::IsOneOf(parts.front(), {"", "*/*", "application/*", "application/json"})) continue;
-    if (range.find(";as=") == std::string::npos) return Form::kWhole;
+    if (!range.contains(";as=")) return Form::kWhole;
     if (!has("g=meta.k8s.io") || !has("v=v1")) continue;
     if (has("as=Table")) return Form::kTable;
     if (has(list ? "as=PartialObjectMetadataList" : "as=PartialObjectMetadata")) return Form::kMetadata;
@@ -84,17 +84,43 @@ std::string View::Object(const api::Object& object) const {
   return out;
 }
 
-std::string View::List(std::span<const api::ObjectPtr> objects, const api::Json& metadata) const {
-  std::string out = ListHead(metadata);
-  size_t bytes = out.size() + 2;
-  for (const api::ObjectPtr& object : objects) bytes += object->bytes.size() + 1;
-  if (form_ == Form::kWhole) out.reserve(bytes);
-  for (const api::ObjectPtr& object : objects) {
-    if (&object != objects.data()) out += ',';
-    AppendItem(out, *object);
+class View::ListStream final : public Stream {
+ public:
+  ListStream(View view, std::vector<api::ObjectPtr> objects, const api::Json& metadata)
+      : view_(std::move(view)), objects_(std::move(objects)), piece_(view_.ListHead(metadata)) {
+    Fill();
   }
-  out += "]}";
-  return out;
+
+  [[nodiscard]] bool IsWhole() const { return closed_; }
+  [[nodiscard]] bool Waits() const override { return false; }
+
+  std::string Take() {
+    Fill();
+    return std::exchange(piece_, {});
+  }
+  base::Task<std::string> Next() override { co_return Take(); }
+
+ private:
+  void Fill() {
+    constexpr size_t kPieceBytes = size_t{256} * 1024;
+    for (; next_ < objects_.size() && piece_.size() < kPieceBytes; ++next_) {
+      if (next_ > 0) piece_ += ',';
+      view_.AppendItem(piece_, *std::exchange(objects_[next_], nullptr));
+    }
+    if (next_ == objects_.size() && !std::exchange(closed_, true)) piece_ += "]}";
+  }
+
+  View view_;
+  std::vector<api::ObjectPtr> objects_;
+  std::string piece_;
+  size_t next_ = 0;
+  bool closed_ = false;
+};
+
+Response View::List(std::vector<api::ObjectPtr> objects, const api::Json& metadata) const {
+  auto stream = std::make_unique<ListStream>(*this, std::move(objects), metadata);
+  if (stream->IsWhole()) return {.body = stream->Take()};
+  return {.stream = std::move(stream)};
 }
 
 api::Json View::Bookmark(api::Json metadata) const {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "federation/base/scheduler.h"
+#include "federation/server/http.h"
 #include "federation/server/route.h"
 #include "federation/server/table.h"
 
@@ -18,11 +19,13 @@ class View {
 
   void AppendObject(std::string& out, const api::Object& object) const;
   [[nodiscard]] std::string Object(const api::Object& object) const;
-  [[nodiscard]] std::string List(std::span<const api::ObjectPtr> objects, const api::Json& metadata) const;
+  // A long one is streamed from the stored objects, so a client that reads slowly holds only one piece of it.
+  [[nodiscard]] Response List(std::vector<api::ObjectPtr> objects, const api::Json& metadata) const;
   // An object of the right kind that has only this metadata.
   [[nodiscard]] api::Json Bookmark(api::Json metadata) const;
 
  private:
+  class ListStream;
   enum class Form { kWhole, kMetadata, kTable };
 
   static Form Negotiate(std::string_view accept, bool list);

@@ -275,26 +275,24 @@ TEST_F(Scopes, ASelectorOutlastsEveryLaterWrite) {
   EXPECT_EQ(SelectorOf(Apply(map, Map())), "region=eu");
   EXPECT_EQ(SelectorOf(Put(map, Map())), "region=eu");
   EXPECT_EQ(SelectorOf(Put(map, api::Serialize(Get(map).body))), "region=eu");
-  EXPECT_THAT(Patch(map, "metadata: {annotations: null}").warnings, HasSubstr("keeps the selector"));
-  EXPECT_THAT(Apply(Via("region=us") + map, Map()).warnings, HasSubstr("keeps the selector"));
+  EXPECT_THAT(Patch(map, "metadata: {annotations: null}").warnings, HasSubstr("which this write leaves out"));
+  EXPECT_THAT(Apply(Via("region=us") + map, Map()).warnings, HasSubstr("region=eu"));
   EXPECT_EQ(SelectorOf(Get(map)), "region=eu");
 }
 
-TEST_F(Scopes, AnObjectsOwnSelectorWinsAndCanBeDropped) {
+TEST_F(Scopes, AnObjectsOwnSelectorWinsAndIsLiftedOnlyByAnEmptyOne) {
   Post(Via("region=eu") + kMaps, Map());
   EXPECT_EQ(SelectorOf(Apply(Via("region=eu") + map, Selecting("tier=a"))), "tier=a");
-  EXPECT_EQ(SelectorOf(Apply(map, Map())), "");
-  EXPECT_EQ(SelectorOf(Apply(Via("region=us") + map, Map())), "region=us");
+  EXPECT_EQ(SelectorOf(Apply(map, Map())), "tier=a");
+  EXPECT_EQ(SelectorOf(Apply(map, Selecting("[]"))), "[]");
 }
 
-TEST_F(Scopes, AReplacementThatDropsTheSelectorIsWarnedOf) {
+TEST_F(Scopes, AReplacementThatLeavesOutTheSelectorKeepsItAndSaysSo) {
   Post(kMaps, Selecting("tier=a"));
   EXPECT_EQ(Put(map, Selecting("tier=b")).warnings, "");
   const Reply replaced = Put(map, Map());
-  EXPECT_EQ(SelectorOf(replaced), "");
-  EXPECT_THAT(replaced.warnings,
-              testing::AllOf(HasSubstr("has lost its cluster selector"), HasSubstr("tier=b")));
-  EXPECT_EQ(Put(map, Map()).warnings, "");
+  EXPECT_EQ(SelectorOf(replaced), "tier=b");
+  EXPECT_THAT(replaced.warnings, testing::AllOf(HasSubstr("keeps"), HasSubstr("tier=b"), HasSubstr("[]")));
 }
 
 TEST_F(Scopes, ABadPrefixWritesNothing) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include "federation/base/log.h"
 #include "federation/store/sqlite.h"
 
 namespace kubefed::store {
@@ -182,6 +183,20 @@ std::vector<std::optional<Revision>> Database::Apply(const std::vector<Transacti
 }
 
 void Database::Tidy() noexcept { tables_->connection.CheckpointIfLong(kLongLogPages); }
+
+void Database::ShrinkIfMostlyFree() noexcept {
+  // A megabyte, in SQLite's default pages.
+  constexpr int64_t kFewestFreePages = 256;
+  try {
+    sqlite::Connection& connection = tables_->connection;
+    const int64_t free = Statement(connection, "PRAGMA freelist_count").OneInteger();
+    if (free >= kFewestFreePages && 2 * free >= Statement(connection, "PRAGMA page_count").OneInteger())
+      connection.Execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);");
+  } catch (const std::exception& error) {
+    // The disk may lack room for the copy. The file is as it was.
+    base::LogWarning("cannot shrink the store: {}", error.what());
+  }
+}
 
 void Database::Fill(const std::vector<Entry>& entries, Revision revision) {
   Explained(file_, [&] {

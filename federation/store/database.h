@@ -36,6 +36,8 @@ class Database {
   std::vector<std::optional<Revision>> Apply(const std::vector<Transaction>& transactions);
   // Housekeeping that Apply leaves until its callers have their answers.
   void Tidy() noexcept;
+  // Gives the disk back after a mass delete. It rewrites the file, so call it only when no write waits.
+  void ShrinkIfMostlyFree() noexcept;
 
   // Adds entries under their own revisions, and moves the counter to `revision`.
   void Fill(const std::vector<Entry>& entries, Revision revision);

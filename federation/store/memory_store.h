@@ -12,6 +12,12 @@ class MemoryStore final : public Store {
  public:
   explicit MemoryStore(base::Scheduler& scheduler) : scheduler_(scheduler) {}
 
+  // A copy of another store's entries, with the counter moved on as a restore moves it.
+  MemoryStore(const MemoryStore& other, Revision at_least)
+      : scheduler_(other.scheduler_),
+        entries_(other.entries_),
+        revision_(std::max(other.revision_, at_least)) {}
+
   base::Task<Revision> Open(std::function<void(Entry)> load, Watcher watcher) override;
   base::Task<std::optional<Revision>> Commit(Transaction transaction) override;
 

@@ -67,6 +67,11 @@ class SqliteStore::Writer : public std::enable_shared_from_this<Writer> {
     return std::exchange(queue_, {});
   }
 
+  bool IsIdleFor(std::chrono::seconds time) {
+    std::unique_lock guard(mutex_);
+    return !changed_.wait_for(guard, time, [this] { return closed_ || !queue_.empty(); });
+  }
+
   void WriteUntilClosed() {
     for (;;) {
       Batch batch{.transactions = TakeQueue()};
@@ -80,6 +85,7 @@ class SqliteStore::Writer : public std::enable_shared_from_this<Writer> {
         if (const auto self = weak.lock()) self->Announce(batch);
       });
       database_.Tidy();
+      if (IsIdleFor(std::chrono::seconds(2))) database_.ShrinkIfMostlyFree();
     }
   }
 

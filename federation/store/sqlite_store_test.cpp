@@ -1,5 +1,6 @@
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include <sys/resource.h>
 
@@ -189,6 +190,17 @@ TEST_F(SqliteStoreTest, ReencryptsEverythingAndKeepsRevisions) {
   keys = keys.WithoutOldKeys();
   Open();
   EXPECT_TRUE(contents == before);
+}
+
+TEST_F(SqliteStoreTest, GivesTheSpaceBackAfterAMassDelete) {
+  Open();
+  Fill("kept", 10);
+  Fill("key", 3000);
+  Fill("key", 3000, true);
+  for (int i = 0; i < 200 && AllBytes().size() > 300'000; ++i)
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  EXPECT_LT(AllBytes().size(), 300'000);
+  EXPECT_TRUE(Commit({.writes = {{"after", "1"}}}));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // CoreDNS's etcd plugin keeps one record a key, under the name's labels in reverse:
 // /skydns/com/example/shop/ID holds {"host": ADDRESS or NAME, "ttl": 30, "group": "shop.example.com"}.
 #include <algorithm>
+#include <charconv>
 
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/split.hpp>
@@ -40,12 +41,17 @@ class CoreDns final : public Provider {
         root_(settings.etcd_path + "/"),
         zone_(settings.zone),
         apex_(std::string(kApexLabels) + zone_),
-        mark_("kubefed-" + ShortHash(federation_uid) + "-") {}
+        mark_("kubefed-" + ShortHash(federation_uid) + "-"),
+        epoch_key_(root_ + "_kubefed/" + mark_ + "epoch") {}
 
   base::Task<Published> Read() override {
     Published published;
     published.closed.insert(std::string(kReservedLabel) + zone_);
     keys_.clear();
+    const client::EtcdPage epoch = co_await etcd_.Range({.key = epoch_key_});
+    epoch_revision_ = epoch.entries.empty() ? 0 : epoch.entries.front().revision;
+    const std::string text = epoch.entries.empty() ? "" : epoch.entries.front().value.value_or("");
+    std::from_chars(text.data(), text.data() + text.size(), published.epoch.emplace(0));
     const auto absorb = [&](const client::EtcdEntry& entry) { Absorb(entry, published); };
     co_await etcd_.Scan(root_ + Reversed(zone_, '.', "/") + "/", absorb);
     co_return published;
@@ -53,10 +59,20 @@ class CoreDns final : public Provider {
 
   base::Task<> Write(Records changes) override {
     for (client::EtcdTransaction& transaction : TransactionsFor(changes))
-      co_await etcd_.Commit(std::move(transaction));
+      co_await CommitUnlessTakenOver(std::move(transaction));
+  }
+
+  base::Task<> TakeOver(int64_t epoch) override {
+    return CommitUnlessTakenOver({.writes = {{.key = epoch_key_, .value = std::to_string(epoch)}}});
   }
 
  private:
+  // If it fails, the next Read shows why.
+  base::Task<> CommitUnlessTakenOver(client::EtcdTransaction transaction) {
+    transaction.conditions = {{.key = epoch_key_, .revision = epoch_revision_}};
+    co_await etcd_.Commit(std::move(transaction));
+  }
+
   [[nodiscard]] std::string PathOf(std::string name) const {
     if (name == zone_) name = apex_;
     if (name.starts_with('*')) name.replace(0, 1, kWildcardLabel);
@@ -153,6 +169,9 @@ class CoreDns final : public Provider {
   std::string apex_;
   // How the last part of each of our keys starts.
   std::string mark_;
+  // Outside every zone. It is absent until a restored hub takes over.
+  std::string epoch_key_;
+  int64_t epoch_revision_ = 0;
   // Ours, by name, as last read.
   std::map<std::string, std::set<std::string>> keys_;
 };

@@ -8,7 +8,6 @@
 namespace kubefed::dns {
 namespace {
 
-constexpr std::string_view kDnsEndpoints = "dnsendpoints.externaldns.k8s.io";
 constexpr std::string_view kVersion = "externaldns.k8s.io/v1alpha1";
 constexpr std::string_view kManagedBy = "app.kubernetes.io/managed-by";
 constexpr std::string_view kUs = "kubefed";
@@ -54,7 +53,7 @@ std::optional<int64_t> GenerationRead(const api::Json& object) {
 api::JsonArray EndpointsOf(const std::string& name, const Record& record) {
   std::map<std::string_view, api::JsonArray> targets_by_type;
   for (const std::string& target : record.Targets()) {
-    const std::string_view address_type = target.find(':') == std::string::npos ? "A" : "AAAA";
+    const std::string_view address_type = !target.contains(':') ? "A" : "AAAA";
     targets_by_type[record.alias.empty() ? address_type : "CNAME"].emplace_back(target);
   }
   api::JsonArray endpoints;

@@ -9,7 +9,7 @@
 namespace kubefed::dns {
 
 std::string CanonicalAddress(const std::string& text) {
-  const int family = text.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  const int family = !text.contains(':') ? AF_INET : AF_INET6;
   in6_addr bytes{};
   std::array<char, INET6_ADDRSTRLEN> canonical{};
   if (inet_pton(family, text.c_str(), &bytes) != 1) return "";

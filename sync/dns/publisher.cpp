@@ -38,6 +38,7 @@ Publisher::Publisher(registry::Registry& registry, base::EventLoop& loop, const 
                      const Settings& settings)
     : registry_(registry),
       scheduler_(loop),
+      controller_(controller),
       zone_{.name = settings.zone, .federation = federation.name, .ttl_seconds = settings.ttl_seconds},
       changed_(loop),
       provider_(OpenProvider(registry, loop, connect, settings, federation.uid)),
@@ -82,6 +83,16 @@ base::Task<base::Duration> Publisher::Pass() {
   }
 
   withdrawn_.clear();
+  published_epoch_ = published.epoch;
+  if (std::string why = WhyStandBy(); !why.empty()) {
+    if (std::exchange(pending_, why) != why) base::LogWarning("DNS is left as it is: {}", why);
+    co_return kRecheck;
+  }
+  if (const int64_t epoch = controller_.GetEpoch().value; published.epoch.value_or(epoch) < epoch) {
+    pending_ = "the hub is taking the records over";
+    co_await provider_->TakeOver(epoch);
+    co_return 0s;
+  }
   if (!changes.empty()) pending_ = "records are being written";
   co_await notes_.Keep(std::move(answered_for));
   if (!changes.empty()) {
@@ -98,6 +109,15 @@ base::Task<base::Duration> Publisher::Pass() {
   co_return kRecheck;
 }
 
+std::string Publisher::WhyStandBy() const {
+  const sync::Epoch& epoch = controller_.GetEpoch();
+  if (!epoch.resumed) return "this hub was restored from a backup, and no member has been resumed";
+  for (const auto& [name, lane] : controller_.GetLanes()) {
+    if (lane.IsSuperseded()) return "another hub has taken over cluster " + name;
+  }
+  return published_epoch_ > epoch.value ? "another hub has taken over the records" : "";
+}
+
 void Publisher::Warn(const Refusal& refusal) {
   warnings_.Warn(registry_.Find(refusal.key), refusal.name, "DNSNameRefused",
                  fmt::format("{} is not published for it: {}", refusal.name, refusal.why));
@@ -112,6 +132,7 @@ base::Task<api::Json> Publisher::Answer(const registry::Inquiry& inquiry) const 
   }
   if (inquiry.may_get({.resource = std::string(api::kClusters)})) {
     report.pending = pending_;
+    report.standing_by = WhyStandBy();
     report.withdrawn = withdrawn_;
     report.lingering = plan_.lingering;
   }

@@ -28,10 +28,12 @@ class Publisher {
   base::Task<> Run();
   // Returns how long the next may wait if nothing changes.
   base::Task<base::Duration> Pass();
+  [[nodiscard]] std::string WhyStandBy() const;
   void Warn(const Refusal& refusal);
 
   registry::Registry& registry_;
   base::Scheduler& scheduler_;
+  const sync::Controller& controller_;
   Zone zone_;
   base::Signal changed_;
   std::unique_ptr<Provider> provider_;
@@ -40,6 +42,7 @@ class Publisher {
   sync::Warnings warnings_;
   // As of the last pass.
   Plan plan_;
+  std::optional<int64_t> published_epoch_;
   std::string pending_ = "the hub has just started";
   std::vector<std::string> withdrawn_;
   base::Duration rest_{};

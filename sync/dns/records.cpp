@@ -87,7 +87,7 @@ class Planner {
     const std::string& ns = Holder(host, claims);
     Entrances entrances;
     for (const Claim* claim : claims) {
-      if (host.find(service_infix_ + ".") != std::string::npos) {
+      if (host.contains(service_infix_ + ".")) {
         Refuse(*claim, host, "names of this form are kept for Services");
       } else if (claim->key.ns != ns) {
         Refuse(*claim, host, fmt::format("namespace {} claimed it first", ns));

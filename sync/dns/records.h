@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Published {
   std::set<std::string> foreign;
   // Names whose answer is not ours, and would change if a name below them had a record.
   std::set<std::string, std::less<>> closed;
+  // That of the last hub to write here, if several hubs can.
+  std::optional<int64_t> epoch;
   // Why ours may not be served yet.
   std::string pending;
 };

@@ -16,6 +16,8 @@ struct Report {
   int ttl_seconds = 0;
   // What keeps the provider from serving the records as they should be. Empty: nothing.
   std::string pending;
+  // Why this hub leaves the records to another hub of the federation. Empty: it does not.
+  std::string standing_by;
   // The addresses of each name, or the name that it is an alias of.
   std::map<std::string, std::vector<std::string>> records;
   // Those of the records that the hub has no object for and no note of. It leaves them alone.
@@ -25,6 +27,7 @@ struct Report {
   // By cluster: the names that keep its address, since no other member serves them.
   std::map<std::string, std::vector<std::string>> lingering;
 };
-BOOST_DESCRIBE_STRUCT(Report, (), (zone, ttl_seconds, pending, records, strays, withdrawn, lingering))
+BOOST_DESCRIBE_STRUCT(Report, (),
+                      (zone, ttl_seconds, pending, standing_by, records, strays, withdrawn, lingering))
 
 }  // namespace kubefed::dns

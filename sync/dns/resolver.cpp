@@ -37,6 +37,7 @@ base::Task<Addresses> LookUpInSystem(base::EventLoop& loop, std::string host) {
   Tcp::resolver resolver(loop.Io());
   base::Completion<Addresses> answered;
   // With no flags: the default ones hide IPv6 addresses from a hub that has none itself.
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): Asio has no name for "no flags".
   resolver.async_resolve(host, "", Tcp::resolver::flags(),
                          [done = answered.Callback()](const boost::system::error_code&,
                                                       const Tcp::resolver::results_type& results) {
