@@ -91,7 +91,7 @@ TEST_F(Join, AgainRepairsTheCredentialsAndKeepsLabelsAndAPause) {
   fed.Kubefed({"join", "oslo", "--labels", "region=eu"});
   fed.Kubectl({"--context", "oslo", "delete", "serviceaccounts,clusterrolebindings", "-A", "-l",
                "join.federation.kubernetes.io/hub"});
-  fed.Hub().Delete(kOsloSecret);
+  fed.Hub().MergePatch(kOsloSecret, api::ParseYaml("data: null"));
   fed.Kubefed({"join", "oslo", "--labels", "tier=gold"});
   EXPECT_EQ(Cluster().labels.at("region") + Cluster().labels.at("tier"), "eugold");
   ExpectSyncing();

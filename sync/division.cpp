@@ -50,7 +50,10 @@ Counts Targets(const Counts& home, int64_t total, Preferences preferences,
   if (able.size() == home.size()) return home;
   // The others only gain.
   preferences.rebalance = false;
-  return Divide(total, preferences, able, key);
+  Counts targets = Divide(total, preferences, able, key);
+  // A cluster with no entry would count as undivided, and run the full count.
+  for (const auto& [cluster, share] : home) targets.try_emplace(cluster, 0);
+  return targets;
 }
 
 // Up before down: a cluster keeps serving replicas beyond its target for as long as others lack theirs.

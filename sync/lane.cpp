@@ -158,7 +158,11 @@ void Lane::ReviewListing() {
     work_arrived_.Notify();
   }
   // Until this hub may write, the one that it was restored from may still add copies.
-  if (ledger_.Unconfirmed().unlisted && MayWrite() && IsListed(true)) ledger_.ListUnconfirmed();
+  if (ledger_.Unconfirmed().unlisted && MayWrite() && IsListed(true)) {
+    ledger_.ListUnconfirmed();
+    // kube-apiserver gives a request up after a minute.
+    older_hub_may_write_until_ = fleet_.scheduler.Now() + 2min;
+  }
 }
 
 bool Lane::MayWrite() const {

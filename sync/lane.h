@@ -157,6 +157,7 @@ class Lane final : Feed::Sink {
   // The highest epoch that any link has shown, until the Cluster's status has it.
   int64_t highest_epoch_seen_ = 0;
   bool was_superseded_ = false;
+  base::Instant older_hub_may_write_until_;
   std::string access_failure_;
   std::vector<std::string> watched_namespaces_;
   std::unique_ptr<Link> link_;

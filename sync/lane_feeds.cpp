@@ -170,6 +170,8 @@ void Lane::Changed(const Feed& feed, const api::Json& object, bool deleted) {
     Ledger::Vanished(copy, api::StringAt(object, {"metadata", "resourceVersion"}));
   } else {
     ledger_.Saw(copy, object);
+    if (fleet_.scheduler.Now() < older_hub_may_write_until_ && ledger_.NoteLateArrival(copy))
+      fleet_.on_health(cluster_.name);
   }
   if (entry->key.resource == api::kDefinitions) {
     const auto instances = link_->Feeds().find({.resource = entry->key.name});

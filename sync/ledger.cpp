@@ -101,12 +101,14 @@ bool Ledger::IsUnconfirmed(const Entry& entry) const {
 
 bool Ledger::ListUnconfirmed() {
   if (!std::exchange(unconfirmed_.unlisted, false)) return false;
-  for (const auto& [id, copy] : copies_) {
-    const Entry& entry = *copy.entry;
-    if (entry.object && copy.observed && copy.observed->mark && !copy.was_wanted)
-      unconfirmed_.uids.insert(entry.object->uid);
-  }
+  for (const auto& [id, copy] : copies_) NoteLateArrival(copy);
   return true;
+}
+
+bool Ledger::NoteLateArrival(const Copy& copy) {
+  const Entry& entry = *copy.entry;
+  return entry.object && copy.observed && copy.observed->mark && !copy.was_wanted &&
+         unconfirmed_.uids.insert(entry.object->uid).second;
 }
 
 bool Ledger::NoteWanted(Copy& copy) {

@@ -89,6 +89,8 @@ class Ledger {
   void SetUnconfirmed(UnconfirmedCopies copies) { unconfirmed_ = std::move(copies); }
   // Call it once every kind has been listed.
   bool ListUnconfirmed();
+  // For a copy that the older hub's last requests may have made since then.
+  bool NoteLateArrival(const Copy& copy);
   bool NoteWanted(Copy& copy);
   bool NoteAbsent(const Entry& entry);
 

@@ -111,7 +111,7 @@ std::string WhyNoCluster(const registry::Proposal& proposal, const Bounds& bound
 }
 
 void CheckSomeClusterIsLeft(const registry::Proposal& proposal, const Directives& directives,
-                            const Entry* stored, const Catalog& catalog) {
+                            const EntryPtr& stored, const Catalog& catalog) {
   if (directives.local && proposal.key.resource != api::kNamespaces) return;
   const Bounds bounds = catalog.BoundsOf(proposal.key, directives);
   const auto narrows = [](const Directives* level) { return level && !level->selector.requirements.empty(); };
@@ -124,10 +124,13 @@ void CheckSomeClusterIsLeft(const registry::Proposal& proposal, const Directives
   const size_t copies =
       stored ? std::ranges::count_if(clusters, std::bind_front(RunsIn, stored->GetBounds())) : 0;
   if (copies > 0 && ConfirmedBy(proposal) == 0) {
+    const size_t contents =
+        proposal.key.resource == api::kNamespaces ? RemovalsByNamespaceEdit(catalog, stored, directives) : 0;
     AskForConfirmation(proposal,
-                       fmt::format("this would take it out of every cluster, since {}",
+                       fmt::format("this would {}take it out of every cluster, since {}",
+                                   contents > copies ? fmt::format("remove {} copies and ", contents) : "",
                                    WhyNoCluster(proposal, bounds, catalog)),
-                       copies);
+                       std::max(copies, contents));
   }
   if (!stored || !PlacesAlike(stored->directives, directives)) {
     proposal.warnings.push_back(fmt::format("{} is stored, but goes nowhere for now: {}", proposal.key.name,
@@ -139,7 +142,7 @@ void CheckSomeClusterIsLeft(const registry::Proposal& proposal, const Directives
 
 void CheckRemovals(const registry::Proposal& proposal, const Directives& directives, const Catalog& catalog) {
   const EntryPtr stored = proposal.before ? catalog.Find(proposal.key) : nullptr;
-  CheckSomeClusterIsLeft(proposal, directives, stored.get(), catalog);
+  CheckSomeClusterIsLeft(proposal, directives, stored, catalog);
   if (!stored) return;
   if (proposal.key.resource == api::kClusters) {
     const api::Cluster was = api::ReadCluster(*proposal.before);

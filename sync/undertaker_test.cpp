@@ -4,6 +4,7 @@
 
 #include "federation/api/yaml.h"
 #include "federation/base/manual_scheduler.h"
+#include "federation/registry/writer.h"
 #include "federation/store/memory_store.h"
 
 namespace kubefed::sync {
@@ -19,7 +20,7 @@ TEST(Undertaker, KeepsATombstoneWhileAnEarlierLeadersCreateMayLand) {
   const api::Key key = {"configmaps", "default", "late"};
   clock.Run(
       registry.Edit(key, [](api::Json& map) { map = api::ParseYaml("{apiVersion: v1, kind: ConfigMap}"); }));
-  clock.Run(registry.Delete({registry.Find(key)}));
+  clock.Run(registry.Writes().Delete({.key = key}));
 
   Catalog catalog;
   const Lanes lanes;

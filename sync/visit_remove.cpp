@@ -57,6 +57,7 @@ base::Task<Outcome> Visit::Remove(Action action) {
     EntryPtr within = managed ? managed->entry : nullptr;
     client::Contents contents;
     if (!within) contents = co_await SearchContainer(within);
+    if (contents.state == client::Contents::State::kOccupied) must_stay_ = contents.reason;
     if (within) {
       Outcome outcome = co_await AwaitContents(*within);
       if (!managed) outcome.doubted = within;
@@ -68,7 +69,6 @@ base::Task<Outcome> Visit::Remove(Action action) {
                         .problem = Problem{CopyState::kRemoving, contents.reason},
                         .was_costly = true};
     }
-    if (contents.state == client::Contents::State::kOccupied) must_stay_ = contents.reason;
   }
   if (action == Action::kWithdraw && !must_stay_) {
     const std::optional<std::string> claim =

@@ -66,7 +66,7 @@ TEST_F(TwoReplicas, AFollowerAnswersAsTheLeaderDoes) {
               HasSubstr("would remove 30 copies"));
   EXPECT_THAT(refusal({"kubectl", "--context=follower", "annotate", "namespace/default",
                        fmt::format("{}=region=us", api::kClusterSelector)}),
-              HasSubstr("would remove"));
+              HasSubstr("out of every cluster"));
 
   // The leader answers for the caller, not for the replica that asks it.
   const client::Request question = {

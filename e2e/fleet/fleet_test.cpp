@@ -31,7 +31,7 @@ TEST(LargeFleet, OneMemberOfFiftyThatNeverAnswersHoldsNoEditUpAndCostsLittle) {
     Drive(*fleet.hub, kObjects, [&](size_t i) { return objects.Patch(i, turn); });
     others.Await(turn, kObjects);
   }
-  EXPECT_LE(proxy.OpenConnections(), 24);
+  EXPECT_LE(proxy.OpenConnections(), 24 + 2) << "with the watch on the Lease, and a second probe";
   EXPECT_LE(proxy.Requests().size() - before, 2 * kObjects) << "its edits are merged, not queued";
 
   Arrivals returned(Servers(fleet.members).first(1), objects);

@@ -303,8 +303,9 @@ TEST_F(Plan, SendsAMemberNoSecretValueThatItDoesNotHold) {
   };
   Deliver(secret("name: eu, " + Selecting("region=eu"), "{}"));
   EXPECT_THAT(Steps({"relabel", "oslo", "region=eu"}), ElementsAre("Create eu oslo"));
-  EXPECT_THAT(Steps({"-f", "-"}, secret("name: eu", "{}") + secret("name: broken", "not JSON")),
-              ElementsAre("Create eu oslo", "Create broken oslo refused"));
+  EXPECT_THAT(
+      Steps({"-f", "-"}, secret("name: eu, " + Selecting("[]"), "{}") + secret("name: broken", "not JSON")),
+      ElementsAre("Create eu oslo", "Create broken oslo refused"));
   const auto bodies = [&] {
     std::string text;
     for (const ProxiedRequest& request : proxy.Requests()) text += request.body;

@@ -116,6 +116,8 @@ class Soak {
     }
     api::Json object = ConfigMap(index, state.write);
     api::Ensure(object, {"metadata", "annotations", api::kClusterSelector}) = "member in (" + selected + ")";
+    // Some edits leave it no member.
+    api::Ensure(object, {"metadata", "annotations", api::kConfirmRemovals}) = std::to_string(state.write);
     if (slots_[index].acknowledged.write == 0) return {"POST", kCollection, api::Serialize(object)};
     return {"PATCH", path, api::Serialize(object), "application/merge-patch+json"};
   }

@@ -29,7 +29,8 @@ spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}}
     return !Read(member, path, {"metadata", "deletionTimestamp"}).empty() || !member.Api().Has(path);
   }
   void Deselect(const std::string& object) {
-    fed.Kubectl({"annotate", object, std::string(api::kClusterSelector) + "=nowhere"});
+    fed.Kubectl({"annotate", object, std::string(api::kClusterSelector) + "=nowhere",
+                 std::string(api::kConfirmRemovals) + "=1"});
   }
 };
 

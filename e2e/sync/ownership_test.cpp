@@ -131,7 +131,7 @@ TEST_F(Ownership, HoldsWhatIsNewerThanARestoredBackup) {
   EXPECT_THAT(AwaitState(key, "oslo", CopyState::kStray), HasSubstr("newer"));
   EXPECT_THAT(AwaitState({"configmaps", "default", "unknown"}, "oslo", CopyState::kStray),
               HasSubstr("no record"));
-  EXPECT_EQ(Writes(oslo), 0);
+  EXPECT_THAT(oslo.HubWrites(), testing::ElementsAre(testing::Field(&AuditedRequest::resource, "leases")));
 
   fed.Apply(ConfigMap("site", "confirmed") +
             ConfigMap("unknown", "confirmed", Annotated(api::kAdopt, "true")));

@@ -45,7 +45,9 @@ TEST_F(Placement, FollowsEditsRelabelsAndJoins) {
   EXPECT_THAT(broken.err, HasSubstr("expected \",\" or \")\""));
   EXPECT_EQ(Read(paris, path), "1");
 
-  fed.Apply(ConfigMap("site", "1", "namespace: shop, " + Selecting("phase=never")));
+  fed.Apply(ConfigMap("site", "1",
+                      fmt::format("namespace: shop, annotations: {{{}: phase=never, {}: '1'}}",
+                                  api::kClusterSelector, api::kConfirmRemovals)));
   AwaitGone(paris, path);
   const Output nowhere =
       fed.Try({"kubefed", "status", "configmap", "site", "-n", "shop", "--wait", "--timeout", "1s"});

@@ -89,7 +89,8 @@ TEST_F(Workloads, ToolsSeeSuccessOnlyWhenEveryClusterIsHealthy) {
   EXPECT_FALSE(RollsOutSoon("deployment/web")) << "a member is silent";
   fed.Kubefed({"pause", "paris"});
   AwaitRollout("deployment/web");
-  fed.Kubectl({"annotate", "deployment", "web", std::string(api::kClusterSelector) + "=nowhere"});
+  fed.Kubectl({"annotate", "deployment", "web", std::string(api::kClusterSelector) + "=nowhere",
+               std::string(api::kConfirmRemovals) + "=2"});
   EXPECT_FALSE(RollsOutSoon("deployment/web")) << "none is selected";
 }
 

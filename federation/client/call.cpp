@@ -77,9 +77,9 @@ base::Task<std::string> List(Transport& transport, std::string target, std::stri
 std::string WithoutConnectionDetails(const api::Status& failure) {
   if (failure.code == 0) return "the member does not answer";
   if (failure.code == 401) return "the member does not accept the hub's credentials";
-  // What has no reason is a gateway's page.
-  return failure.reason.empty() ? fmt::format("HTTP {} from the member or a gateway before it", failure.code)
-                                : failure.message;
+  return failure.reason == kNotAStatus
+             ? fmt::format("HTTP {} from the member or a gateway before it", failure.code)
+             : failure.message;
 }
 
 bool IsOutage(const api::Status& failure) {

@@ -12,6 +12,7 @@ api::Status Response::Failure() const {
   } catch (const api::StatusError&) {
     // A gateway's page, or plain text.
     constexpr size_t kQuoted = 200;
+    status.reason = kNotAStatus;
     status.message = fmt::format("HTTP {}: {}", code, body.substr(0, std::min(kQuoted, body.find('\n'))));
   }
   if (status.message.empty()) status.message = fmt::format("HTTP {}", code);

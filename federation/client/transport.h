@@ -45,6 +45,9 @@ struct Request {
   size_t max_reply_bytes = size_t{64} << 20U;
 };
 
+// The reason of a failure whose body was no Status, such as a gateway's page.
+inline constexpr std::string_view kNotAStatus = "UnexpectedServerResponse";
+
 struct Response {
   int code = 0;      // Zero: no whole reply came, so a write may or may not have happened.
   std::string body;  // With code zero, the reason in words.

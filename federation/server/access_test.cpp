@@ -80,7 +80,10 @@ TEST_F(Rights, ARuleForANameAllowsThatNameAndNoCreate) {
 }
 
 TEST_F(Rights, BuiltInRolesChangeOnlyByHubOnlyAggregation) {
-  EXPECT_THAT(Patch(kRbac + "/clusterroles/view", "metadata: {annotations: null}"), Is(403));
+  EXPECT_THAT(Patch(kRbac + "/clusterroles/view",
+                    "metadata: {annotations: {federation.kubernetes.io/hub-only: 'false'}}"),
+              Is(403));
+  EXPECT_THAT(Patch(kRbac + "/clusterroles/view", "rules: []"), Is(403));
   EXPECT_THAT(Delete(kRbac + "/clusterroles/view"), Is(403));
   Post(kRbac + "/clusterroles", Role("nodes", kReadNodes));
   Patch(kRbac + "/clusterroles/nodes",
