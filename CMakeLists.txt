@@ -39,7 +39,7 @@ add_library(fmt STATIC cmake/fmt.cpp)
 target_include_directories(fmt SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR})
 
 foreach(folder IN ITEMS selectors federation/base federation/api federation/client federation/store
-                        federation/auth federation/registry federation/server sync sync/dns kubefed packaging)
+                        federation/auth federation/registry federation/server sync kubefed packaging)
   add_subdirectory(${folder})
 endforeach()
 if(KUBEFED_TESTS)

@@ -1,7 +1,6 @@
 add_subdirectory(harness)
 add_subdirectory(simulation)
 add_subdirectory(sync)
-add_subdirectory(network)
 add_subdirectory(etcd)
 add_subdirectory(dns)
 add_subdirectory(insight)

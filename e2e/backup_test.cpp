@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "e2e/membership.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 #include "federation/base/files.h"
 
 namespace kubefed::e2e {

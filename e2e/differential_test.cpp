@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "e2e/harness/fixture.h"
-#include "federation/api/apply.h"
-#include "federation/api/testing.h"
+#include "federation/api/patch/apply.h"
+#include "federation/api/schema/testing.h"
 #include "federation/base/files.h"
 
 namespace kubefed::e2e {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "e2e/harness/fixture.h"
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 namespace {

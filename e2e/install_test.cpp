@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "e2e/membership.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 #include "federation/base/files.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/client/config/kubeconfig.h"
 
 namespace kubefed::e2e {
 namespace {

@@ -1,7 +1,7 @@
 #include "e2e/membership.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 #include "federation/base/crypto.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/client/config/kubeconfig.h"
 #include "federation/client/tokens.h"
 
 namespace kubefed::e2e {

@@ -1,5 +1,5 @@
 #include "e2e/harness/fixture.h"
-#include "federation/api/testing.h"
+#include "federation/api/schema/testing.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -76,6 +76,9 @@ TEST_F(Learning, AKindGoesWhenNoMemberHasItAndTheHubHasNoneOfIt) {
   Member& member = *JoinMembers({""}).front();
   Install(member);
   Eventually("the kind is learnt", [&] { return TryApply(WidgetWith("{}")).Ok(); });
+  // If the hub's create or repair of the copy lands while the definition is being deleted, kube-apiserver
+  // waits a minute before it deletes the kind's objects again.
+  fed.Kubefed({"pause", "--all"});
   member.Api().Delete(kDefinitionPath);
   Eventually("the member drops the kind", [&] { return !member.Api().Has(kDefinitionPath); });
   Consistently("the hub keeps it for its object", [&] { return ServesWidgets(); }, std::chrono::seconds(3));

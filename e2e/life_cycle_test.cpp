@@ -3,10 +3,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "e2e/harness/descriptor.h"
+#include "e2e/harness/os/descriptor.h"
 #include "e2e/membership.h"
+#include "federation/api/json/yaml.h"
 #include "federation/base/files.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/client/config/kubeconfig.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -43,7 +44,7 @@ class LifeCycle : public testing::Test {
 
   void ExpectNothingLeft() {
     EXPECT_FALSE(fs::exists(Folder()));
-    EXPECT_EQ(base::ReadFile(machine.KubeconfigPath()), kOwnKubeconfig);
+    EXPECT_EQ(api::ParseYaml(base::ReadFile(machine.KubeconfigPath())), api::ParseYaml(kOwnKubeconfig));
   }
 
   Workstation machine;

@@ -5,7 +5,7 @@
 #include "e2e/harness/fixture.h"
 #include "e2e/harness/interruption.h"
 #include "federation/api/cluster.h"
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 #include "federation/client/credentials.h"
 
 namespace kubefed::e2e {

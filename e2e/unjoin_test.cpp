@@ -1,6 +1,6 @@
 #include "e2e/membership.h"
-#include "federation/api/yaml.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/api/json/yaml.h"
+#include "federation/client/config/kubeconfig.h"
 
 namespace kubefed::e2e {
 namespace {

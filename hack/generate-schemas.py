@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes federation/api/builtin_kinds.inc and builtin_types.inc from a kube-apiserver binary.
+"""Writes federation/api/schema/builtin_kinds.inc and builtin_types.inc from a kube-apiserver binary.
 
 Usage: hack/generate-schemas.py PATH/TO/kube-apiserver
 

@@ -27,13 +27,13 @@ plant() {
   [[ -n $caught ]] || missed=1
 }
 
-plant "a first write is not create-only" sync/visit.cpp 's/"", kCreateOnly/"", "0"/'
-plant "an orphaned copy is deleted" sync/decide.cpp 's/kOrphaned) return kRelease/kOrphaned) return kDelete/'
-plant "a Namespace goes whatever it holds" sync/visit_remove.cpp 's/kRelease || must_stay_/kRelease/'
-plant "a tombstone does not wait for a dead member" sync/undertaker.cpp 's/ranges::all_of(lanes_, clean)/ranges::any_of(lanes_, clean)/'
-plant "replicas go down before others are up" sync/division.cpp 's/= target + held;/= target;/'
-plant "a wave does not soak" sync/waves.cpp 's/now + rollout.soak/now/'
-plant "a backup's selectors delete" sync/ledger.cpp 's/= Presence::kUnconfirmed;/= Presence::kCurrent;/'
-plant "an old hub goes on writing" sync/lane.cpp 's/ && !IsSuperseded() &&$/ \&\&/; s/GetState() == Fence::State::kOpen/GetState() != Fence::State::kTakingOver/'
-plant "a waiting cluster is scaled down" sync/division.cpp 's/if (runs == revision) parts.Take/if (runs == -revision) parts.Take/'
+plant "a first write is not create-only" sync/reconciler/update_copy.cpp 's/"", kCreateOnly/"", "0"/'
+plant "an orphaned copy is deleted" sync/policy/decide.cpp 's/kOrphaned) return kRelease/kOrphaned) return kDelete/'
+plant "a Namespace goes whatever it holds" sync/reconciler/remove_copy.cpp 's/kRelease || must_stay/kRelease/'
+plant "a tombstone does not wait for a dead member" sync/controllers/tombstone_collector.cpp 's/ranges::all_of(syncers_, clean)/ranges::any_of(syncers_, clean)/'
+plant "replicas go down before others are up" sync/policy/division.cpp 's/= target + held;/= target;/'
+plant "a wave does not soak" sync/policy/waves.cpp 's/now + rollout.soak/now/'
+plant "a backup's selectors delete" sync/reconciler/member_cache.cpp 's/= Presence::kUnconfirmed;/= Presence::kCurrent;/'
+plant "an old hub goes on writing" sync/connection/fence.cpp 's/= std::max(highest_seen_, epoch_);/= 0;/'
+plant "a waiting cluster is scaled down" sync/policy/division.cpp 's/if (runs == revision) parts.Take/if (runs == -revision) parts.Take/'
 exit $missed

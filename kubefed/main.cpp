@@ -8,9 +8,10 @@
 #include <fmt/core.h>
 
 #include "federation/base/log.h"
-#include "kubefed/command.h"
-#include "kubefed/session.h"
-#include "kubefed/values.h"
+#include "kubefed/cli/command.h"
+#include "kubefed/cli/session.h"
+#include "kubefed/cli/values.h"
+#include "kubefed/install/hub_context.h"
 
 namespace kubefed::cli {
 namespace {
@@ -99,7 +100,9 @@ void Complain(const std::exception& error) {
 }
 
 int Execute(const Command& command, const GlobalOptions& options) {
-  Session session(options);
+  Session session(options, [](Session& self, const std::string& context) {
+    return Unscoped(ResolveAndRenew(self, context));
+  });
   try {
     command.run(session);
     session.progress.Done();

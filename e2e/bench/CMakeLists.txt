@@ -1,7 +1,7 @@
 kubefed_folder(bench kubefed_harness)
 
 add_executable(light_members light_members/main.cpp)
-target_link_libraries(light_members PRIVATE kubefed_server ${ALLOCATOR})
+target_link_libraries(light_members PRIVATE kubefed_server_https ${ALLOCATOR})
 
 add_executable(bench main.cpp)
 target_link_libraries(bench PRIVATE kubefed_bench CLI11::CLI11 ${ALLOCATOR})

@@ -3,8 +3,8 @@
 #include <list>
 #include <thread>
 
-#include "e2e/harness/descriptor.h"
-#include "e2e/harness/places.h"
+#include "e2e/harness/os/descriptor.h"
+#include "e2e/harness/os/places.h"
 #include "federation/client/transport.h"
 
 namespace kubefed::e2e {

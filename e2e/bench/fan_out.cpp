@@ -2,7 +2,7 @@
 
 #include "e2e/bench/delay_line.h"
 #include "e2e/bench/rows.h"
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 #include "federation/api/delivery.h"
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 #include "federation/client/credentials.h"
 
 namespace kubefed::e2e {

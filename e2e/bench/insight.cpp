@@ -2,8 +2,8 @@
 
 #include "e2e/bench/rows.h"
 #include "federation/api/grid.h"
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
 #include "federation/client/call.h"
 
 namespace kubefed::e2e {

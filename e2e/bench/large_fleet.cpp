@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "e2e/bench/rows.h"
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 #include "federation/client/call.h"
 
 namespace kubefed::e2e {

@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 #include "federation/client/call.h"
 #include "federation/client/curl_transport.h"
 #include "federation/client/watch.h"

@@ -5,7 +5,7 @@
 
 #include "e2e/bench/shapes.h"
 #include "e2e/bench/usage.h"
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 #include "federation/base/event_loop.h"
 
 namespace kubefed::e2e {

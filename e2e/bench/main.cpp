@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 
 #include "e2e/bench/rows.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/client/config/kubeconfig.h"
 
 namespace kubefed::e2e {
 namespace {

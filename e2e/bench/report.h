@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/json.h"
+#include "federation/api/json/json.h"
 
 namespace kubefed::e2e {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 #include "federation/base/crypto.h"
 #include "federation/client/call.h"
 #include "federation/client/paths.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "federation/api/json.h"
+#include "federation/api/json/json.h"
 #include "federation/client/transport.h"
 
 namespace kubefed::e2e {

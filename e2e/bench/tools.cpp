@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "e2e/bench/rows.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 
 namespace kubefed::e2e {
 namespace {

@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 
 #include "e2e/bench/report.h"
-#include "e2e/harness/descriptor.h"
-#include "e2e/harness/places.h"
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/descriptor.h"
+#include "e2e/harness/os/places.h"
+#include "e2e/harness/os/wait.h"
 #include "federation/base/crypto.h"
 #include "federation/base/temp_directory.h"
 

@@ -8,10 +8,10 @@
 
 #include "e2e/crud/life_cycle.h"
 #include "e2e/harness/federation.h"
-#include "federation/api/kind.h"
-#include "federation/api/names.h"
-#include "federation/client/kubeconfig.h"
-#include "sync/kind_rules.h"
+#include "federation/api/schema/kind.h"
+#include "federation/api/schema/names.h"
+#include "federation/client/config/kubeconfig.h"
+#include "sync/kinds/kind_rules.h"
 
 namespace kubefed::e2e {
 namespace {

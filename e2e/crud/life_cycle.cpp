@@ -5,11 +5,11 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
-#include "e2e/harness/places.h"
-#include "e2e/harness/wait.h"
-#include "federation/api/names.h"
-#include "federation/api/patch.h"
-#include "federation/api/yaml.h"
+#include "e2e/harness/os/places.h"
+#include "e2e/harness/os/wait.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/patch/patch.h"
+#include "federation/api/schema/names.h"
 #include "federation/base/files.h"
 #include "federation/client/paths.h"
 

@@ -4,8 +4,8 @@
 
 #include "e2e/dns/fixture.h"
 #include "e2e/harness/replicas.h"
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
 #include "federation/base/crypto.h"
 
 namespace kubefed::e2e {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "e2e/dns/fixture.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 
 namespace kubefed::e2e {
 namespace {

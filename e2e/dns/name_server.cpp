@@ -8,11 +8,11 @@
 #include <fmt/core.h>
 #include <resolv.h>
 
-#include "e2e/harness/descriptor.h"
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/descriptor.h"
+#include "e2e/harness/os/wait.h"
 #include "federation/base/crypto.h"
 #include "federation/base/files.h"
-#include "federation/client/etcd_messages.h"
+#include "federation/client/etcd/etcd_messages.h"
 
 namespace kubefed::e2e {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "e2e/etcd/traffic.h"
 #include "e2e/harness/replicas.h"
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 #include "federation/base/crypto.h"
 #include "federation/base/files.h"
 #include "federation/store/keyring.h"
@@ -123,7 +123,9 @@ TEST_F(EtcdCommands, TheKeyIsRotatedWhileNoReplicaRuns) {
   replicas.fed.Kubefed({"rotate-key"});
   const std::string new_key = base::ReadFile(keys);
   base::WritePrivateFile(keys, old_key);
-  EXPECT_FALSE(replicas.fed.Try({"kubefed", "serve"}).Ok());
+  const Output with_old_key = replicas.fed.Try({"kubefed", "serve"});
+  EXPECT_FALSE(with_old_key.Ok());
+  EXPECT_THAT(with_old_key.err, HasSubstr("wrong encryption key"));
 
   base::WritePrivateFile(keys, new_key);
   replicas.Start(0);

@@ -4,7 +4,7 @@
 #include "e2e/harness/replicas.h"
 #include "federation/base/files.h"
 #include "federation/client/curl_transport.h"
-#include "federation/store/etcd_layout.h"
+#include "federation/store/etcd/etcd_layout.h"
 #include "federation/store/keyring.h"
 
 namespace kubefed::e2e {

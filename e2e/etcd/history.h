@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 #include "federation/base/timestamp.h"
 
 // What clients saw, and a check of it against the model: one map of names to values, which takes each request

@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "federation/api/delivery.h"
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
 #include "federation/base/crypto.h"
 #include "federation/client/paths.h"
 

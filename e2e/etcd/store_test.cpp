@@ -2,9 +2,9 @@
 
 #include "e2e/harness/replicas.h"
 #include "federation/client/curl_transport.h"
-#include "federation/store/election.h"
-#include "federation/store/etcd_maintenance.h"
-#include "federation/store/etcd_store.h"
+#include "federation/store/etcd/election.h"
+#include "federation/store/etcd/etcd_maintenance.h"
+#include "federation/store/etcd/etcd_store.h"
 #include "federation/store/store_fixture.h"
 
 namespace kubefed::store {
@@ -23,7 +23,7 @@ struct Wire {
 
 class FaultyTransport final : public client::Transport {
  public:
-  FaultyTransport(std::unique_ptr<client::Transport> inner, base::Scheduler& clock, Wire& wire)
+  FaultyTransport(std::unique_ptr<client::Transport> inner, base::Clock& clock, Wire& wire)
       : inner_(std::move(inner)), clock_(clock), wire_(wire) {}
 
   base::Task<client::Response> Send(client::Request request) override {
@@ -42,7 +42,7 @@ class FaultyTransport final : public client::Transport {
 
  private:
   std::unique_ptr<client::Transport> inner_;
-  base::Scheduler& clock_;
+  base::Clock& clock_;
   Wire& wire_;
 };
 

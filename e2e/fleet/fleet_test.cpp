@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "e2e/harness/fault_proxy.h"
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 
 namespace kubefed::e2e {
 namespace {

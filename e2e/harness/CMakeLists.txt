@@ -1,5 +1,2 @@
-kubefed_folder(harness kubefed_auth kubefed_client OpenSSL::SSL)
-set_source_files_properties(places.cpp PROPERTIES COMPILE_DEFINITIONS KUBEFED_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-
-add_executable(keeper main.cpp)
-add_dependencies(kubefed_harness keeper)
+kubefed_folder(harness kubefed_auth kubefed_client_config kubefed_client_etcd kubefed_harness_os OpenSSL::SSL)
+add_subdirectory(os)

@@ -1,6 +1,6 @@
 #include "e2e/harness/api_client.h"
 
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 #include "federation/client/curl_transport.h"
 #include "federation/client/discovery.h"
 #include "federation/client/paths.h"

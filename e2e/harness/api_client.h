@@ -1,6 +1,6 @@
 #pragma once
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 #include "federation/client/client.h"
 
 namespace kubefed::e2e {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "e2e/harness/os/wait.h"
 #include "e2e/harness/tls.h"
-#include "e2e/harness/wait.h"
 #include "federation/base/crypto.h"
 
 namespace kubefed::e2e {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "e2e/harness/api_client.h"
-#include "e2e/harness/process.h"
+#include "e2e/harness/os/process.h"
 #include "federation/base/temp_directory.h"
 
 namespace kubefed::e2e {

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "e2e/harness/os/wait.h"
 #include "e2e/harness/tls.h"
-#include "e2e/harness/wait.h"
 #include "federation/base/files.h"
 #include "federation/client/curl_transport.h"
 

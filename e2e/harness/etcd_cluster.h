@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "e2e/harness/process.h"
+#include "e2e/harness/os/process.h"
 #include "federation/base/event_loop.h"
 #include "federation/base/temp_directory.h"
-#include "federation/client/etcd.h"
+#include "federation/client/etcd/etcd.h"
 
 namespace kubefed::e2e {
 

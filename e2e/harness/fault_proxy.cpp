@@ -9,9 +9,9 @@
 #include <fmt/core.h>
 
 #include "e2e/harness/http_peer.h"
-#include "e2e/harness/places.h"
+#include "e2e/harness/os/places.h"
+#include "e2e/harness/os/wait.h"
 #include "e2e/harness/tls.h"
-#include "e2e/harness/wait.h"
 
 namespace kubefed::e2e {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 
 namespace kubefed::e2e {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "e2e/harness/fault_proxy.h"
 #include "e2e/harness/federation.h"
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 
 namespace kubefed::e2e {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "e2e/harness/descriptor.h"
+#include "e2e/harness/os/descriptor.h"
 #include "federation/client/transport.h"
 
 struct ssl_st;

@@ -6,10 +6,10 @@
 #include <boost/algorithm/string/join.hpp>
 #include <fmt/core.h>
 
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 #include "federation/base/crypto.h"
 #include "federation/base/files.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/client/config/kubeconfig.h"
 
 namespace kubefed::e2e {
 namespace {

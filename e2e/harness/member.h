@@ -6,7 +6,7 @@
 
 #include "e2e/harness/api_client.h"
 #include "e2e/harness/etcd.h"
-#include "e2e/harness/process.h"
+#include "e2e/harness/os/process.h"
 #include "e2e/harness/tls.h"
 #include "federation/base/temp_directory.h"
 

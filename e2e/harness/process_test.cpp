@@ -1,10 +1,10 @@
-#include "e2e/harness/process.h"
+#include "e2e/harness/os/process.h"
 
 #include <csignal>
 
 #include <gmock/gmock.h>
 
-#include "e2e/harness/wait.h"
+#include "e2e/harness/os/wait.h"
 #include "e2e/harness/workstation.h"
 #include "federation/base/files.h"
 

@@ -1,6 +1,6 @@
 #include "e2e/harness/tls.h"
 
-#include "e2e/harness/places.h"
+#include "e2e/harness/os/places.h"
 #include "federation/base/files.h"
 
 namespace kubefed::e2e {

@@ -1,7 +1,7 @@
 #include "e2e/harness/workstation.h"
 
 #include "federation/base/files.h"
-#include "federation/client/kubeconfig.h"
+#include "federation/client/config/kubeconfig.h"
 
 namespace kubefed::e2e {
 

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "e2e/harness/process.h"
+#include "e2e/harness/os/process.h"
 #include "federation/base/temp_directory.h"
 #include "federation/client/transport.h"
 

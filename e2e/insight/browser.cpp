@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "e2e/harness/wait.h"
-#include "federation/api/reflect.h"
+#include "e2e/harness/os/wait.h"
+#include "federation/api/json/reflect.h"
 
 namespace kubefed::e2e {
 

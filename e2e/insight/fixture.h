@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "e2e/harness/fixture.h"
-#include "federation/api/names.h"
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 

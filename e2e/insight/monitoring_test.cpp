@@ -31,7 +31,7 @@ TEST_F(Monitoring, MetricsFollowTheFleet) {
   AwaitSample("kubefed_delivery_duration_seconds_count 1");
   AwaitSample(R"(kubefed_member_ready{cluster="oslo"} 1)");
 
-  // The lane holds nothing of an object whose source lacks it.
+  // The syncer holds nothing of an object whose source lacks it.
   fed.Apply(ConfigMap("sourced", "", "annotations: {federation.kubernetes.io/source: oslo}"));
   AwaitSample(R"(kubefed_copies{cluster="oslo",state="Failed"} 1)");
   fed.Kubectl({"delete", "configmap", "sourced"});

@@ -1,5 +1,5 @@
 #include "e2e/insight/fixture.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 
 namespace kubefed::e2e {
 namespace {

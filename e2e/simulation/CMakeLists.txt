@@ -1,1 +1,1 @@
-kubefed_folder(simulation kubefed_server kubefed_sync)
+kubefed_folder(simulation kubefed_server kubefed_sync_manager)

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
 #include "federation/base/crypto.h"
 #include "federation/client/paths.h"
 
@@ -34,7 +34,7 @@ void ModelFleet::Assemble() {
 void ModelFleet::RestartHub(base::Duration down_for) {
   Record("hub", "crashes");
   hub.reset();
-  scheduler.Advance(down_for);
+  clock.Advance(down_for);
   StartHub(hub, hub_store, "hub");
 }
 
@@ -51,28 +51,28 @@ void ModelFleet::PatchCluster(const std::string& name, const Json& patch) {
 }
 
 void ModelFleet::LetTimePass() {
-  scheduler.Advance(scheduler.Jitter(
-      Draw<base::Duration>({0ms, 5ms, 5ms, 20ms, 20ms, 300ms, 300ms, 2s, 2s, 20s, 20s, 150s})));
+  clock.Advance(
+      clock.Jitter(Draw<base::Duration>({0ms, 5ms, 5ms, 20ms, 20ms, 300ms, 300ms, 2s, 2s, 20s, 20s, 150s})));
 }
 
 void ModelFleet::StartHub(std::optional<Hub>& slot, store::Store& store, const std::string& name) {
-  Hub& started = slot.emplace(store, scheduler);
+  Hub& started = slot.emplace(store, clock);
   if (&slot == &hub)
     started.changes =
         started.registry.Observe([this](const registry::Change& change) { HubChanged(change); });
-  scheduler.Run(started.registry.Open());
+  clock.Run(started.registry.Open());
   const client::Connector connect = [this, name](const client::Endpoint& endpoint) {
     return members.at(endpoint.token)
         .Connect(std::bind_front(&ModelFleet::HubSends, this, name, endpoint.token));
   };
-  started.controller.emplace(started.registry, scheduler, connect,
-                             sync::Federation{.uid = "simulated", .digest_key = "key"});
-  started.api.emplace(started.registry, scheduler);
+  started.manager.emplace(started.registry, clock, connect,
+                          sync::Federation{.uid = "simulated", .digest_key = "key"});
+  started.api.emplace(started.registry, clock);
 }
 
 void ModelFleet::Join(const std::string& name) {
-  ModelMember& member = members.try_emplace(name, scheduler).first->second;
-  scheduler.Run(member.Open());
+  ModelMember& member = members.try_emplace(name, clock).first->second;
+  clock.Run(member.Open());
   member_changes_.push_back(member.Registry().Observe(
       [this, name](const registry::Change& change) { MemberChanged(name, change); }));
   const api::Key credentials{std::string(api::kSecrets), std::string(api::kSystemNamespace), name};
@@ -109,7 +109,7 @@ void ModelFleet::Write(std::string_view who, server::Api& api, const api::Key& k
                .target = how == "delete" ? request.target : client::PathOf(version, {key.resource, key.ns}),
                .body = request.body};
   }
-  const server::Response response = scheduler.Run(Ask(api, request));
+  const server::Response response = clock.Run(Ask(api, request));
   Record(who, fmt::format("{} ({})", how, response.code), key,
          key.ns.empty() && how == "create" ? "" : request.body);
   if (response.code >= 500 || response.code == 400) throw std::logic_error(response.body);
@@ -117,7 +117,7 @@ void ModelFleet::Write(std::string_view who, server::Api& api, const api::Key& k
 
 void ModelFleet::Record(std::string_view who, std::string_view what, const api::Key& key,
                         std::string_view detail) {
-  const auto seconds = std::chrono::duration<double>(scheduler.Now().time_since_epoch()).count();
+  const auto seconds = std::chrono::duration<double>(clock.Now().time_since_epoch()).count();
   // UIDs are the one thing that a seed does not fix.
   transcript += fmt::format("{:.3f} {} {} {}/{}/{} {}\n", seconds, who, what, key.resource, key.ns, key.name,
                             detail.substr(0, detail.find("\"uid\"")));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "e2e/simulation/model_member.h"
-#include "federation/base/manual_scheduler.h"
-#include "sync/controller.h"
+#include "federation/base/manual_clock.h"
+#include "sync/manager/manager.h"
 
 namespace kubefed::e2e {
 
@@ -18,14 +18,14 @@ class ModelFleet {
 
  protected:
   struct Hub {
-    Hub(store::Store& store, base::Scheduler& clock) : registry(store, clock) {}
+    Hub(store::Store& store, base::Clock& clock) : registry(store, clock) {}
     registry::Registry registry;
     registry::Subscription changes;
-    std::optional<sync::Controller> controller;
+    std::optional<sync::Manager> manager;
     std::optional<server::Api> api;
   };
 
-  explicit ModelFleet(uint64_t seed) : scheduler(seed), hub_store(scheduler) {}
+  explicit ModelFleet(uint64_t seed) : clock(seed), hub_store(clock) {}
 
   virtual void HubChanged(const registry::Change& change) = 0;
   virtual void MemberChanged(const std::string& name, const registry::Change& change) = 0;
@@ -49,12 +49,12 @@ class ModelFleet {
 
   template <typename T>
   T Draw(std::initializer_list<T> choices) {
-    return std::data(choices)[scheduler.Random() % choices.size()];
+    return std::data(choices)[clock.Random() % choices.size()];
   }
   // Mostly briefly, so that actions overlap.
   void LetTimePass();
 
-  base::ManualScheduler scheduler;
+  base::ManualClock clock;
   std::string transcript;
   std::map<std::string, ModelMember> members;
 

@@ -28,12 +28,11 @@ class ModelMember::Wire final : public client::Transport {
   std::function<void(const client::Request&)> on_write_;
 };
 
-ModelMember::ModelMember(base::Scheduler& scheduler)
-    : scheduler_(scheduler), store_(scheduler), registry_(store_, scheduler) {}
+ModelMember::ModelMember(base::Clock& clock) : clock_(clock), store_(clock), registry_(store_, clock) {}
 
 base::Task<> ModelMember::Open() {
   co_await registry_.Open();
-  api_.emplace(registry_, scheduler_);
+  api_.emplace(registry_, clock_);
 }
 
 std::unique_ptr<client::Transport> ModelMember::Connect(
@@ -49,12 +48,12 @@ base::Task<client::Response> ModelMember::Exchange(client::Request request) {
   const base::Task<> conversation = Converse(request, ended.Callback());
   client::Response response = co_await ended;
   // Leave the coroutine that has just answered, before destroying it.
-  co_await scheduler_.Sleep(0s);
+  co_await clock_.Sleep(0s);
   co_return response;
 }
 
 base::Task<> ModelMember::TimeOut(base::Duration timeout, std::function<void(client::Response)> end) {
-  co_await scheduler_.Sleep(timeout);
+  co_await clock_.Sleep(timeout);
   end({.body = "timed out"});
 }
 
@@ -63,15 +62,15 @@ base::Task<> ModelMember::Converse(const client::Request& request,
   const Fate fate = DrawFate();
   if (partitioned_ || fate == Fate::kRequestLost) co_return;
   if (fate == Fate::kThrottled || fate == Fate::kServerError) {
-    co_await scheduler_.Sleep(Latency());
+    co_await clock_.Sleep(Latency());
     end({.code = fate == Fate::kThrottled ? 429 : 500, .body = "{}", .retry_after = 1s});
     co_return;
   }
   base::Completion<server::Response> served;
   in_flight_.Spawn(
-      Serve(request, fate == Fate::kLate ? scheduler_.Jitter(kLongestDelay) : Latency(), served.Callback()));
+      Serve(request, fate == Fate::kLate ? clock_.Jitter(kLongestDelay) : Latency(), served.Callback()));
   const server::Response response = co_await served;
-  co_await scheduler_.Sleep(Latency());
+  co_await clock_.Sleep(Latency());
   if (partitioned_) co_return;
   if (fate == Fate::kReplyLost) {
     end({.body = "connection reset"});
@@ -84,7 +83,7 @@ base::Task<> ModelMember::Converse(const client::Request& request,
 
 base::Task<> ModelMember::Serve(client::Request request, base::Duration delay,
                                 std::function<void(server::Response)> reply) {
-  co_await scheduler_.Sleep(delay);
+  co_await clock_.Sleep(delay);
   if (request.method != "GET") {
     ++writes_;
     last_write_was_late_ = delay >= request.timeout;
@@ -97,9 +96,9 @@ base::Task<> ModelMember::Pump(server::Stream& stream, const client::Request& re
   request.on_data("");
   for (;;) {
     const std::string piece = co_await stream.Next();
-    co_await scheduler_.Sleep(Latency());
+    co_await clock_.Sleep(Latency());
     // As TCP does, deliver after a partition what was sent during it.
-    while (partitioned_) co_await scheduler_.Sleep(1s);
+    while (partitioned_) co_await clock_.Sleep(1s);
     const bool cut = DrawFate() != Fate::kServed;
     request.on_data(std::string_view(piece).substr(0, cut ? piece.size() / 2 : piece.size()));
     if (cut || piece.empty()) {
@@ -110,13 +109,11 @@ base::Task<> ModelMember::Pump(server::Stream& stream, const client::Request& re
 }
 
 ModelMember::Fate ModelMember::DrawFate() {
-  return scheduler_.Random() % 100 < fault_percent_ ? static_cast<Fate>(1 + (scheduler_.Random() % 5))
-                                                    : Fate::kServed;
+  return clock_.Random() % 100 < fault_percent_ ? static_cast<Fate>(1 + (clock_.Random() % 5))
+                                                : Fate::kServed;
 }
 
 // Mostly short, so that replies and watch events overtake each other.
-base::Duration ModelMember::Latency() {
-  return scheduler_.Jitter(scheduler_.Random() % 8 == 0 ? 400ms : 10ms);
-}
+base::Duration ModelMember::Latency() { return clock_.Jitter(clock_.Random() % 8 == 0 ? 400ms : 10ms); }
 
 }  // namespace kubefed::e2e

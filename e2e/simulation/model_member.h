@@ -15,7 +15,7 @@ class ModelMember {
   // The longest that a request can be under way, as kube-apiserver has it.
   static constexpr base::Duration kLongestDelay = std::chrono::seconds(60);
 
-  explicit ModelMember(base::Scheduler& scheduler);
+  explicit ModelMember(base::Clock& clock);
 
   [[nodiscard]] std::unique_ptr<client::Transport> Connect(
       std::function<void(const client::Request&)> on_write);
@@ -47,7 +47,7 @@ class ModelMember {
   Fate DrawFate();
   base::Duration Latency();
 
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   store::MemoryStore store_;
   registry::Registry registry_;
   std::optional<server::Api> api_;

@@ -4,7 +4,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/core.h>
 
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -93,7 +93,7 @@ void Referee::CheckDeletion(const std::string& member, const api::Object& gone) 
 }
 
 void Referee::Meddled(const std::string& member, const api::Object& object, bool deleting) {
-  meddled_[{member, object.key}] = scheduler_.Now();
+  meddled_[{member, object.key}] = clock_.Now();
   if (deleting) deleted_by_members_.insert(object.uid);
 }
 
@@ -105,9 +105,9 @@ void Referee::CheckStatus(const api::Delivery& delivery) {
   const api::Key key{delivery.resource, delivery.namespace_, delivery.name};
   for (const api::CopyStatus& copy : delivery.copies) {
     if (copy.state != CopyState::kSynced || key.resource == api::kNamespaces) continue;
-    // News of a change takes a while to arrive.
+    // A watch event takes a while to arrive.
     const auto meddled = meddled_.find({copy.cluster, key});
-    if (meddled != meddled_.end() && scheduler_.Now() - meddled->second < 2 * kLately) continue;
+    if (meddled != meddled_.end() && clock_.Now() - meddled->second < 2 * kLately) continue;
     if (HeldLately(removable_, {Uid(hub_.at(key)), copy.cluster})) continue;
     Require(HasCurrentCopy(copy.cluster, key), "status is true", copy.cluster, key);
   }
@@ -149,7 +149,7 @@ void Referee::CheckConverged(const std::function<api::Delivery(const api::Key&)>
 }
 
 void Referee::Require(bool holds, std::string_view promise, const std::string& member, const api::Key& key) {
-  const auto seconds = std::chrono::duration<double>(scheduler_.Now().time_since_epoch()).count();
+  const auto seconds = std::chrono::duration<double>(clock_.Now().time_since_epoch()).count();
   if (!holds)
     broken_.push_back(fmt::format("{:.3f} broken: {}: {} {}/{}/{}", seconds, promise, member, key.resource,
                                   key.ns, key.name));
@@ -166,7 +166,7 @@ bool Referee::Selects(const api::Key& key, const std::string& member) const {
 
 bool Referee::HeldLately(const History& history, const Pair& pair) const {
   const auto found = history.find(pair);
-  return found != history.end() && found->second >= scheduler_.Now() - kLately;
+  return found != history.end() && found->second >= clock_.Now() - kLately;
 }
 
 bool Referee::HasCurrentCopy(const std::string& member, const api::Key& key) const {
@@ -180,7 +180,7 @@ void Referee::Note(History& history, const Pair& pair, bool holds) {
   if (holds) {
     history[pair] = base::Instant::max();
   } else if (const auto found = history.find(pair); found != history.end()) {
-    found->second = std::min(found->second, scheduler_.Now());
+    found->second = std::min(found->second, clock_.Now());
   }
 }
 

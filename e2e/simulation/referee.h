@@ -15,8 +15,8 @@ inline constexpr std::string_view kOwnTurn = "member.example/turn";
 // selector, `[]` or `zone=X`, on objects whose content is `data.value`.
 class Referee {
  public:
-  Referee(base::Scheduler& scheduler, const std::map<std::string, ModelMember>& members)
-      : scheduler_(scheduler), members_(members) {}
+  Referee(base::Clock& clock, const std::map<std::string, ModelMember>& members)
+      : clock_(clock), members_(members) {}
 
   void HubChanged(const registry::Change& change);
   void MemberChanged(const std::string& member, const registry::Change& change);
@@ -47,7 +47,7 @@ class Referee {
   void Note(History& history, const Pair& pair, bool holds);
   void CheckDeletion(const std::string& member, const api::Object& gone);
 
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   const std::map<std::string, ModelMember>& members_;
   std::map<api::Key, api::Json> hub_;
   std::map<std::string, std::string> zones_;

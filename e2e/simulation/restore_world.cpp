@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/names.h"
-#include "sync/epoch.h"
+#include "federation/api/schema/names.h"
+#include "sync/desired/epoch.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -46,7 +46,7 @@ std::vector<std::string> RestoreWorld::Run() {
     if (deed == "restart") StartHub(restored_, *restored_store_, "restored");
     if (deed == "restart old") {
       RestartHub(0s);
-      old_hub_started_ = scheduler.Now();
+      old_hub_started_ = clock.Now();
     }
     LetTimePass();
   }
@@ -95,9 +95,9 @@ void RestoreWorld::Restore(const store::MemoryStore& backup) {
   Record("operator", "restores");
   restored_store_.emplace(backup, 1'000'000);
   {
-    registry::Registry registry(*restored_store_, scheduler);
-    scheduler.Run(registry.Open());
-    scheduler.Run(sync::MarkRestored(registry, scheduler));
+    registry::Registry registry(*restored_store_, clock);
+    clock.Run(registry.Open());
+    clock.Run(sync::MarkRestored(registry, clock));
   }
   StartHub(restored_, *restored_store_, "restored");
   NoteRestoredState();
@@ -110,7 +110,7 @@ void RestoreWorld::Resume(Hub& resumed, const std::string& member) {
   const api::Cluster cluster = api::ReadCluster(resumed.registry.Find(ClusterKey(member))->Parse());
   if (cluster.IsSuperseded()) {
     Write("user", *resumed.api, ClusterKey(member),
-          At({"status", "epoch"}, sync::NextEpoch(cluster.superseded_by, scheduler)), "patch-status");
+          At({"status", "epoch"}, sync::NextEpoch(cluster.superseded_by, clock)), "patch-status");
   }
 }
 
@@ -131,7 +131,7 @@ void RestoreWorld::MemberChanged(const std::string& name, const registry::Change
     return Record(name, change.after ? "has" : "loses", change.Key());
   // The Lease's name is from a UID, which a seed does not fix.
   Record(name, "is taken over");
-  if (!change.before) taken_over_.emplace(name, scheduler.Now());
+  if (!change.before) taken_over_.emplace(name, clock.Now());
 }
 
 void RestoreWorld::HubSends(const std::string& sender, const std::string& member,
@@ -143,22 +143,22 @@ void RestoreWorld::HubSends(const std::string& sender, const std::string& member
             "a backup's selectors and labels cause no delete");
   } else if (const auto since = taken_over_.find(member); since != taken_over_.end()) {
     // A hub that was running may be cut off, or have a request under way, for that long.
-    const bool may_not_know = old_hub_started_ <= since->second &&
-                              scheduler.Now() - since->second < ModelMember::kLongestDelay + 5s;
+    const bool may_not_know =
+        old_hub_started_ <= since->second && clock.Now() - since->second < ModelMember::kLongestDelay + 5s;
     Require(may_not_know, "the old hub changes nothing once it is taken over");
   }
 }
 
 void RestoreWorld::CheckConverged(Hub& active, Hub& superseded) {
-  scheduler.Advance(15min);
+  clock.Advance(15min);
   const auto all = [](const api::Key&) { return true; };
-  for (const api::MemberSummary& member : superseded.controller->Deliveries({}, all).Get().clusters)
+  for (const api::MemberSummary& member : superseded.manager->Deliveries({}, all).Get().clusters)
     Require(member.superseded && !member.ready, "the other hub says that it is taken over");
   for (const api::ObjectPtr& object : active.registry.All()) {
     if (object->key.resource != "configmaps") continue;
     const api::StringMap query{
         {"resource", "configmaps"}, {"namespace", "default"}, {"name", object->key.name}};
-    const api::DeliveryReport report = active.controller->Deliveries(query, all).Get();
+    const api::DeliveryReport report = active.manager->Deliveries(query, all).Get();
     for (const api::CopyStatus& copy : report.items.at(0).copies) {
       const api::ObjectPtr there = members.at(copy.cluster).Registry().Find(object->key);
       const bool selected = Selects(*object, *active.registry.Find(ClusterKey(copy.cluster)));

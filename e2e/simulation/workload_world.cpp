@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -56,7 +56,7 @@ std::vector<std::string> WorkloadWorld::Run() {
   for (const auto& [name, member] : members) SetDraining(name, false);
   if (image_.starts_with("broken")) image_ = "good-last";
   Declare();
-  scheduler.Advance(5min);
+  clock.Advance(5min);
   Require(Sum(Shares()) == total_ && LooksDone(hub->registry.Find(Web())->Parse()),
           "it ends done, with an exact sum");
   if (broken_.empty()) CheckFailover();
@@ -73,7 +73,7 @@ void WorkloadWorld::Step() {
     Declare();
   } else if (deed == "scale" || deed == "edit") {
     const int64_t before = total_;
-    int64_t& replaced = earlier_totals_.try_emplace(scheduler.Now(), total_).first->second;
+    int64_t& replaced = earlier_totals_.try_emplace(clock.Now(), total_).first->second;
     replaced = std::min(replaced, std::exchange(total_, Draw({1, 4, 6, 9})));
     // The image tells the revisions apart. An edit that only raises the count is not staged, and keeps it.
     if (staged_ && total_ < before) image_ = fmt::format("good-{}", transcript.size());
@@ -83,7 +83,7 @@ void WorkloadWorld::Step() {
   } else if (deed.ends_with("drain")) {
     SetDraining(name, deed == "drain");
   } else if (deed == "wait") {
-    scheduler.Advance(6min);
+    clock.Advance(6min);
   } else {
     members.at(name).Partition(deed == "partition");
     members.at(name).SetFaultPercent(deed == "flake" ? 25 : 0);
@@ -130,21 +130,21 @@ void WorkloadWorld::MemberChanged(const std::string& name, const registry::Chang
   const Json after = change.after->Parse();
   const Json before = change.before ? change.before->Parse() : Json();
   Record(name, "runs", {}, fmt::format("{} of {}, {}", Serving(after), Asked(after), ImageOf(after)));
-  if (Serving(after) > Serving(before)) last_gain_[name] = scheduler.Now();
+  if (Serving(after) > Serving(before)) last_gain_[name] = clock.Now();
   if (api::IntAt(before, {"metadata", "generation"}) == api::IntAt(after, {"metadata", "generation"})) return;
   if (staged_) CheckWaves(name, ImageOf(after));
   Require(ever_drained_.contains(name) || !staged_ ||
               Asked(after) >= first_total_of_image_.at(ImageOf(after)) / 3,
           "a cluster that waits for its wave is not scaled down");
   if (!staged_ && Serving(after) < Serving(before)) CheckScaleDown(name, before);
-  last_write_[name] = scheduler.Now();
+  last_write_[name] = clock.Now();
   pods_.Spawn(RunPods(name, change.after));
 }
 
 base::Task<> WorkloadWorld::RunPods(std::string name, api::ObjectPtr deployment) {
   const Json spec = deployment->Parse();
   const auto start_up = Draw<base::Duration>({10ms, 2s, 40s});
-  co_await scheduler.Sleep(start_up);
+  co_await clock.Sleep(start_up);
   const auto report = [&](Json& live) {
     const auto generation = api::IntAt(spec, {"metadata", "generation"});
     if (api::IntAt(live, {"metadata", "generation"}) != generation) return;
@@ -153,7 +153,7 @@ base::Task<> WorkloadWorld::RunPods(std::string name, api::ObjectPtr deployment)
         fmt::format("{{observedGeneration: {0}, replicas: {1}, updatedReplicas: {1}, availableReplicas: {2}, "
                     "conditions: [{{type: Progressing, status: '{3}'}}]}}",
                     *generation, Asked(spec), fails ? 0 : Asked(spec), fails ? "False" : "True"));
-    if (!fails) healthy_since_.try_emplace({name, ImageOf(spec)}, scheduler.Now());
+    if (!fails) healthy_since_.try_emplace({name, ImageOf(spec)}, clock.Now());
   };
   co_await members.at(name).Registry().Edit(Web(), report);
 }
@@ -161,7 +161,7 @@ base::Task<> WorkloadWorld::RunPods(std::string name, api::ObjectPtr deployment)
 void WorkloadWorld::CheckWaves(const std::string& name, const std::string& image) {
   for (auto earlier = members.begin(); earlier->first != name; ++earlier) {
     const auto healthy = healthy_since_.find({earlier->first, image});
-    Require(healthy != healthy_since_.end() && scheduler.Now() - healthy->second >= kSoak,
+    Require(healthy != healthy_since_.end() && clock.Now() - healthy->second >= kSoak,
             "a wave starts only when those before it have soaked");
   }
 }
@@ -169,8 +169,8 @@ void WorkloadWorld::CheckWaves(const std::string& name, const std::string& image
 void WorkloadWorld::CheckScaleDown(const std::string& name, const Json& before) {
   if (members.at(name).LastWriteWasLate()) return;
   // The hub may have decided before it heard that they had come up.
-  if (scheduler.Now() - last_gain_[name] < ModelMember::kLongestDelay) return;
-  // The order may be for any total since the member's last write, and have waited for a way there.
+  if (clock.Now() - last_gain_[name] < ModelMember::kLongestDelay) return;
+  // The assignment may be for any total since the member's last write, and have waited for a way there.
   int64_t asked = total_;
   for (auto earlier = earlier_totals_.lower_bound(last_write_[name] - ModelMember::kLongestDelay - 5s);
        earlier != earlier_totals_.end(); ++earlier) {
@@ -185,17 +185,17 @@ void WorkloadWorld::CheckFailover() {
   const std::vector<int64_t> home = Shares();
   for (int flap = 0; flap < 4; ++flap) {
     members.at("tokyo").Partition(flap % 2 == 0);
-    scheduler.Advance(flap % 2 == 0 ? 4min : 30s);
+    clock.Advance(flap % 2 == 0 ? 4min : 30s);
   }
   Require(Shares() == home, "a flapping member moves nothing");
   for (const char* name : {"paris", "tokyo"}) members.at(name).Partition(true);
-  scheduler.Advance(7min);
+  clock.Advance(7min);
   Require(Shares() == home, "a hub that has lost most of its members moves nothing");
   members.at("paris").Partition(false);
-  scheduler.Advance(7min);
+  clock.Advance(7min);
   Require(Sum(Shares()) == total_ + home.back(), "the others take a lost member's share");
   Heal();
-  scheduler.Advance(4min);
+  clock.Advance(4min);
   Require(Shares() == home, "it gets its share back");
 }
 

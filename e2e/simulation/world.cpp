@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -30,8 +30,8 @@ void World::MemberChanged(const std::string& name, const registry::Change& chang
 std::vector<std::string> World::Run() {
   Assemble();
   for (int step = 0; step < kSteps && referee_.Broken().empty(); ++step) {
-    auto& [name, member] = *std::next(members.begin(), static_cast<int>(scheduler.Random() % members.size()));
-    const uint64_t chance = scheduler.Random() % 10;
+    auto& [name, member] = *std::next(members.begin(), static_cast<int>(clock.Random() % members.size()));
+    const uint64_t chance = clock.Random() % 10;
     if (chance < 2) {
       Disturb(name, member);
     } else if (chance < 4) {
@@ -49,7 +49,7 @@ std::vector<std::string> World::Run() {
 void World::UseHub() {
   api::Key key = DrawKey();
   if (!key.ns.empty() && !hub->registry.Find(NamespaceKey(key.ns))) key = NamespaceKey(key.ns);
-  if (scheduler.Random() % 4 == 0) {
+  if (clock.Random() % 4 == 0) {
     return Write("user", *hub->api, key,
                  At({"propagationPolicy"}, Draw({"Background", "Background", "Foreground", "Orphan"})),
                  "delete");
@@ -101,16 +101,16 @@ void World::Disturb(const std::string& name, ModelMember& member) {
 void World::Calm() {
   Heal();
   // Longer than a watch that died in a partition can pass for alive, and a tombstone's grace after that.
-  scheduler.Advance(15min);
+  clock.Advance(15min);
   referee_.CheckConverged([this](const api::Key& key) { return StatusOf(key); });
   referee_.Require(hub->registry.Tombstones().empty(), "tombstones are dropped in the end");
 
   const bool conflicts =
-      !hub->controller->Deliveries({}, [](const api::Key&) { return true; }).Get().items.empty();
+      !hub->manager->Deliveries({}, [](const api::Key&) { return true; }).Get().items.empty();
   std::map<std::string, size_t> writes;
   for (const auto& [name, member] : members) writes[name] = member.Writes();
   RestartHub(0s);
-  scheduler.Advance(2min);
+  clock.Advance(2min);
   // After a restart, a name that is taken costs one refused create.
   for (const auto& [name, member] : members)
     referee_.Require(conflicts || member.Writes() == writes[name], "a converged fleet makes no writes", name);
@@ -118,12 +118,12 @@ void World::Calm() {
 
 api::Delivery World::StatusOf(const api::Key& key) {
   const api::StringMap query{{"resource", key.resource}, {"namespace", key.ns}, {"name", key.name}};
-  return hub->controller->Deliveries(query, [](const api::Key&) { return true; }).Get().items.at(0);
+  return hub->manager->Deliveries(query, [](const api::Key&) { return true; }).Get().items.at(0);
 }
 
 // Few names, so that histories collide.
 api::Key World::DrawKey() {
-  if (scheduler.Random() % 6 == 0) return NamespaceKey(Draw({"team-a", "team-b"}));
+  if (clock.Random() % 6 == 0) return NamespaceKey(Draw({"team-a", "team-b"}));
   return {Draw({"secrets", "configmaps"}), Draw({"default", "team-a", "team-a", "team-b"}),
           Draw({"one", "one", "two"})};
 }

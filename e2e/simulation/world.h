@@ -8,7 +8,7 @@ namespace kubefed::e2e {
 // Users of the hub and of the members, who work on a few names at random, among faults.
 class World final : public ModelFleet {
  public:
-  explicit World(uint64_t seed) : ModelFleet(seed), referee_(scheduler, members) {}
+  explicit World(uint64_t seed) : ModelFleet(seed), referee_(clock, members) {}
 
   std::vector<std::string> Run() override;
 

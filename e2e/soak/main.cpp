@@ -10,8 +10,8 @@
 #include <fmt/core.h>
 
 #include "e2e/harness/federation.h"
-#include "e2e/harness/wait.h"
-#include "federation/api/names.h"
+#include "e2e/harness/os/wait.h"
+#include "federation/api/schema/names.h"
 #include "federation/client/curl_transport.h"
 
 namespace kubefed::e2e {
@@ -142,7 +142,7 @@ class Soak {
     const auto hub = client::CurlConnector(loop_)(federation_.Hub().Target());
     std::vector<base::Task<>> writers(kWriters);
     for (size_t writer = 0; writer < kWriters; ++writer) writers[writer] = WriteUntilKilled(*hub, writer);
-    // From while the lanes are still listing to when they are at full speed.
+    // From while the syncers are still listing to when they are at full speed.
     loop_.Run(loop_.Sleep(random_() % 1000 * 1ms));
     federation_.KillHub();
     for (auto& writer : writers) loop_.Run(std::move(writer));

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "federation/api/cluster.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 #include "federation/client/paths.h"
 
 namespace kubefed::e2e {

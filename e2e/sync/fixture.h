@@ -2,7 +2,7 @@
 
 #include "e2e/harness/fixture.h"
 #include "federation/api/delivery.h"
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 
 namespace kubefed::e2e {
 

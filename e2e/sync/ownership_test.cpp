@@ -1,5 +1,5 @@
 #include "e2e/sync/fixture.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 
 namespace kubefed::e2e {
 namespace {
@@ -19,7 +19,9 @@ TEST_F(Ownership, LeavesTheMembersObjectAloneUntilItGoes) {
   const std::string version = Read(oslo, path, {"metadata", "resourceVersion"});
   fed.Apply(ConfigMap("site", "ours") + ConfigMap("other", "ours"));
   EXPECT_THAT(AwaitState(key, "oslo", CopyState::kConflict), HasSubstr("adopt"));
-  EXPECT_FALSE(fed.Try({"kubefed", "status", "--wait", "--timeout", "500ms"}).Ok());
+  const Output waited = fed.Try({"kubefed", "status", "--wait", "--timeout", "500ms"});
+  EXPECT_FALSE(waited.Ok());
+  EXPECT_THAT(waited.err, HasSubstr("configmaps/site in oslo: the member has its own object"));
   Eventually("repeats are counted in one event", [&] {
     return std::stoi(fed.Kubectl({"get", "events", "--field-selector",
                                   "involvedObject.name=site,type=Warning,reason=CopyConflict", "-o",

@@ -1,6 +1,6 @@
 // What service meshes and cloud providers do in a member, written by the tests in their place.
 #include "e2e/sync/fixture.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 
 namespace kubefed::e2e {
 namespace {

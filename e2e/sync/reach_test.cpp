@@ -94,7 +94,7 @@ TEST_F(Reach, AScopedContextChangesNoCopyOutsideItsScope) {
   const std::vector<Arguments> refused = {
       {"patch", "configmap", "shared", "-p", "data: {value: '2'}"},
       {"label", "configmap", "european", "team=a"},
-      {"annotate", "configmap", "shared", SetSelector("region=asia"), "team=a"},
+      {"annotate", "configmap", "shared", SetSelector("region=asia")},
       {"scale", "deployment", "web", "--replicas=0"},
       {"delete", "configmap", "european"},
       {"delete", "configmap", "shared", "--cascade=orphan"},
@@ -240,6 +240,37 @@ TEST_F(Reach, AnnotationsTakeYaml) {
     return Read(oslo, kWeb, {"spec", "minReadySeconds"}) == "7" &&
            Read(oslo, kWeb, {"spec", "replicas"}) == "3";
   });
+}
+
+TEST_F(Reach, AnUpgradeThroughAWiderScopeDoesNotWidenTheRelease) {
+  fed.Kubefed({"context", "both", "--clusters", "region in (eu,asia)"});
+  const std::string first = ConfigMap("first", "1");
+  fed.Helm({"--kube-context", "eu", "install", "site", Chart(first)});
+  fed.Helm({"--kube-context", "both", "upgrade", "site", Chart(first + ConfigMap("second", "1"))});
+  fed.Helm({"upgrade", "site", Chart(first + ConfigMap("second", "1") + ConfigMap("third", "1"))});
+  for (const char* name : {"second", "third"}) AwaitValue(oslo, ConfigMapPath(name), "1");
+  ExpectTokyoHoldsOnly({});
+}
+
+TEST_F(Reach, AnUninstallThroughANarrowerScopeRunsNoHookAndDeletesNothing) {
+  fed.Helm({"install", "site",
+            Chart(ConfigMap("all", "1") + ConfigMap("asian", "1", Selecting("region=asia")) +
+                  ConfigMap("hook", "1", Annotated("helm.sh/hook", "pre-delete")))});
+  AwaitDelivery();
+  tokyo.ForgetRequests();
+  for (const char* flag : {"--no-hooks=false", "--no-hooks"})
+    EXPECT_THAT(fed.Try({"helm", "--kube-context", "asia", "uninstall", "site", flag}).err,
+                HasSubstr("outside this context's scope"));
+  ExpectTokyoHoldsOnly({});
+  fed.Helm({"uninstall", "site"});
+  AwaitGone(tokyo, ConfigMapPath("asian"));
+}
+
+TEST_F(Reach, AWaveThatEarlierWavesLeaveNoClusterIsWarnedOf) {
+  EXPECT_THAT(fed.Try({"kubectl", "apply", "-f", "-"},
+                      ConfigMap("site", "1", Annotated(api::kRollout, "waves: [region,region=eu]")))
+                  .err,
+              HasSubstr(R"(wave 2 of site, "region=eu", has no cluster)"));
 }
 
 }  // namespace

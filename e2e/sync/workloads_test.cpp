@@ -70,7 +70,9 @@ TEST_F(Workloads, ToolsSeeSuccessOnlyWhenEveryClusterIsHealthy) {
   AwaitState(web, "oslo", CopyState::kSynced);
   EXPECT_FALSE(RollsOutSoon("deployment/web"));
   EXPECT_THAT(AwaitState(web, "paris", CopyState::kProgressing), HasSubstr("0 of 2"));
-  EXPECT_FALSE(fed.Try({"kubefed", "status", "--wait", "--timeout=300ms"}).Ok());
+  const Output waited = fed.Try({"kubefed", "status", "--wait", "--timeout=300ms"});
+  EXPECT_FALSE(waited.Ok());
+  EXPECT_THAT(waited.err, testing::AllOf(HasSubstr("timed out"), HasSubstr("deployments.apps/web in paris")));
   paris_kubelet.Hold(false);
   AwaitRollout("deployment/web");
   fed.Kubectl({"wait", "--for=condition=Available", "deployment/web"});

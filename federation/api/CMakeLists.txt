@@ -1,1 +1,4 @@
-kubefed_folder(api kubefed_base kubefed_selectors ${YAML_LIBRARY})
+kubefed_folder(api kubefed_api_patch)
+add_subdirectory(json)
+add_subdirectory(schema)
+add_subdirectory(patch)

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 
 namespace kubefed::api {
 
@@ -20,12 +20,12 @@ struct ClusterCondition {
 BOOST_DESCRIBE_STRUCT(ClusterCondition, (),
                       (type, status, reason, message, last_probe_time, last_transition_time))
 
-// The member answers and the lane's watches are alive.
+// The member answers and the hub's watches are alive.
 inline constexpr std::string_view kReadyCondition = "Ready";
 inline constexpr std::string_view kOfflineCondition = "Offline";
 // False while the copies that a returning member would lose are too many to remove unconfirmed.
 inline constexpr std::string_view kJoinedCondition = "Joined";
-// True once the lane has honoured spec.paused, and has no write under way.
+// True once the member's syncer has honoured spec.paused, and has no write under way.
 inline constexpr std::string_view kPausedCondition = "Paused";
 
 // On a leaving member: true once it holds no copy that may be removed.

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 
 // Where objects stand in the members: computed by the hub on request, and never stored.
 namespace kubefed::api {
@@ -12,6 +12,37 @@ inline constexpr std::string_view kDeliveriesPath = "/apis/federation/v1beta1/de
 
 BOOST_DEFINE_ENUM_CLASS(CopyState, kPending, kSynced, kNotSelected, kConflict, kFailed, kRemoving, kKept,
                         kStray, kPaused, kProgressing, kUnhealthy)
+
+// How far a copy is from done, least first.
+enum class Severity {
+  kNone,
+  // The hub leaves it for a person to remove.
+  kLeftOver,
+  kUnderWay,
+  kFailing,
+};
+
+[[nodiscard]] constexpr Severity SeverityOf(CopyState state) {
+  switch (state) {
+    using enum CopyState;
+    case kFailed:
+    case kUnhealthy:
+    case kConflict:
+      return Severity::kFailing;
+    case kPending:
+    case kProgressing:
+    case kRemoving:
+      return Severity::kUnderWay;
+    case kStray:
+    case kKept:
+      return Severity::kLeftOver;
+    case kSynced:
+    case kPaused:
+    case kNotSelected:
+      break;
+  }
+  return Severity::kNone;
+}
 
 struct CopyStatus {
   std::string cluster;

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/status.h"
+#include "federation/api/json/status.h"
 
 namespace kubefed::auth {
 

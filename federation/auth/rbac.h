@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 #include "federation/auth/user.h"
 
 namespace kubefed::auth {

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "federation/api/status.h"
+#include "federation/api/json/status.h"
 
 namespace kubefed::auth {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <openssl/crypto.h>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 #include "federation/auth/user.h"
 #include "federation/base/crypto.h"
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "federation/base/scheduler.h"
+#include "federation/base/clock.h"
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming): the name is Asio's.
@@ -11,8 +11,8 @@ class io_context;  // NOLINT(readability-identifier-naming): the name is Asio's.
 
 namespace kubefed::base {
 
-// The one thread on which the server, the registry and the lanes all run, so that they need no locks.
-class EventLoop final : public Scheduler {
+// The one thread on which the server, the registry and the syncers all run, so that they need no locks.
+class EventLoop final : public Clock {
  public:
   EventLoop();
   ~EventLoop() override;

@@ -3,22 +3,20 @@
 #include <gtest/gtest.h>
 
 #include "federation/base/event_loop.h"
-#include "federation/base/manual_scheduler.h"
+#include "federation/base/manual_clock.h"
 
 namespace kubefed::base {
 namespace {
 
 using namespace std::chrono_literals;
 
-Task<int> After(Scheduler& scheduler, Duration delay, int value) {
-  co_await scheduler.Sleep(delay);
+Task<int> After(Clock& clock, Duration delay, int value) {
+  co_await clock.Sleep(delay);
   if (value < 0) throw std::runtime_error("negative");
   co_return value;
 }
 
-Task<> Add(Scheduler& scheduler, Duration delay, int value, int& sum) {
-  sum += co_await After(scheduler, delay, value);
-}
+Task<> Add(Clock& clock, Duration delay, int value, int& sum) { sum += co_await After(clock, delay, value); }
 
 Task<> CountWakes(Signal& signal, int& wakes) {
   for (;;) {
@@ -34,28 +32,28 @@ TEST(Task, GivesItsResultOrItsException) {
 }
 
 TEST(TaskGroup, ForgetsFinishedTasksAndCancelsTheRest) {
-  ManualScheduler scheduler;
+  ManualClock clock;
   int sum = 0;
   TaskGroup group;
-  for (const int value : {1, 2, 4}) group.Spawn(Add(scheduler, value * 1s, value, sum));
-  scheduler.Advance(3s);
+  for (const int value : {1, 2, 4}) group.Spawn(Add(clock, value * 1s, value, sum));
+  clock.Advance(3s);
   EXPECT_EQ(group.Running(), 1);
   group.Cancel();
-  scheduler.Advance(3s);
+  clock.Advance(3s);
   EXPECT_EQ(sum, 3);
 }
 
 TEST(Signal, MergesNotificationsAndWakesLater) {
-  ManualScheduler scheduler;
-  Signal signal(scheduler);
+  ManualClock clock;
+  Signal signal(clock);
   int wakes = 0;
   const Task<> waiter = CountWakes(signal, wakes);
   signal.Notify();
   signal.Notify();
   EXPECT_EQ(wakes, 0);
-  scheduler.Advance(1s);
+  clock.Advance(1s);
   EXPECT_EQ(wakes, 1);
-  scheduler.Advance(1min);
+  clock.Advance(1min);
   EXPECT_EQ(wakes, 2);
 }
 

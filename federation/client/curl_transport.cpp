@@ -47,7 +47,7 @@ struct Exchange {
   Exchange& operator=(const Exchange&) = delete;
   ~Exchange();
 
-  // Suspends until the pool has news of this exchange.
+  // Suspends until the pool has a result or more data for this exchange.
   auto News() {
     struct Awaiter : std::suspend_always {
       void await_suspend(std::coroutine_handle<> handle) const { *waiter = handle; }
@@ -260,7 +260,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   // Call it only from the loop, holding a reference to the pool: a coroutine may destroy the Transport.
   void Dispatch() {
     StartQueued();
-    // Later news waits for the next turn, so that a caller that retries at once cannot starve the loop.
+    // Later results wait for the next turn, so that a caller that retries at once cannot starve the loop.
     for (size_t count = news_.size(); count > 0 && !news_.empty(); --count) {
       Exchange& exchange = *news_.front();
       news_.pop_front();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 #include "federation/client/call.h"
 #include "federation/client/paths.h"
 

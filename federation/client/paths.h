@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 
 namespace kubefed::client {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "federation/api/json.h"
-#include "federation/api/status.h"
+#include "federation/api/json/json.h"
+#include "federation/api/json/status.h"
 #include "federation/base/task.h"
 #include "federation/base/timestamp.h"
 

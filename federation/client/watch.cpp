@@ -60,12 +60,12 @@ struct WatchEnd {
 };
 
 // One watch request. A server may leave the stream open after an error, so that ends it too.
-base::Task<WatchEnd> WatchOnce(Transport& transport, base::Scheduler& scheduler, const Watch& watch,
+base::Task<WatchEnd> WatchOnce(Transport& transport, base::Clock& clock, const Watch& watch,
                                std::string& version) {
   // A random life keeps a fleet's watches from ending together.
-  const auto life = std::chrono::ceil<std::chrono::seconds>(scheduler.Jitter(10min));
+  const auto life = std::chrono::ceil<std::chrono::seconds>(clock.Jitter(10min));
   EventReader reader(watch, version);
-  base::Signal ended(scheduler);
+  base::Signal ended(clock);
   Request request{.target = WithQuery(watch.target, {{"watch", "true"},
                                                      {"allowWatchBookmarks", "true"},
                                                      {"resourceVersion", version},
@@ -95,22 +95,22 @@ base::Task<WatchEnd> WatchOnce(Transport& transport, base::Scheduler& scheduler,
 
 }  // namespace
 
-base::Task<> Follow(Transport& transport, base::Scheduler& scheduler, Watch watch, std::string version) {
+base::Task<> Follow(Transport& transport, base::Clock& clock, Watch watch, std::string version) {
   constexpr int kMostFruitlessResumes = 3;
   for (int fruitless = 0;;) {
-    const base::Instant start = scheduler.Now();
+    const base::Instant start = clock.Now();
     const std::string from = version;
-    const auto [failure, started] = co_await WatchOnce(transport, scheduler, watch, version);
-    const bool brief = scheduler.Now() - start < 1s;
+    const auto [failure, started] = co_await WatchOnce(transport, clock, watch, version);
+    const bool brief = clock.Now() - start < 1s;
     if (started && (!brief || version != from)) fruitless = 0;
     const bool resumable = failure && ((failure->code == 0 && started) || failure->code == 429) &&
                            ++fruitless <= kMostFruitlessResumes;
     if (resumable) watch.on_cut();
     // A server that ends every watch at once must not make this spin.
-    if (brief) co_await scheduler.Sleep(scheduler.Jitter(1s));
+    if (brief) co_await clock.Sleep(clock.Jitter(1s));
     if (failure && failure->code == 410) co_return;
     if (failure && !resumable) throw api::StatusError(*failure);
-    if (failure) co_await scheduler.Sleep(std::chrono::seconds(std::min(failure->retry_after_seconds, 10)));
+    if (failure) co_await clock.Sleep(std::chrono::seconds(std::min(failure->retry_after_seconds, 10)));
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "federation/base/scheduler.h"
+#include "federation/base/clock.h"
 #include "federation/client/transport.h"
 
 namespace kubefed::client {
@@ -19,6 +19,6 @@ struct Watch {
 // it, it resumes from the last version seen. Returns when that version has expired, and throws
 // api::StatusError if it cannot resume. Either way the caller must list again: after an outage, another
 // cluster may stand at the address.
-base::Task<> Follow(Transport& transport, base::Scheduler& scheduler, Watch watch, std::string version);
+base::Task<> Follow(Transport& transport, base::Clock& clock, Watch watch, std::string version);
 
 }  // namespace kubefed::client

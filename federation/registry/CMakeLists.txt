@@ -1,1 +1,2 @@
-kubefed_folder(registry kubefed_auth kubefed_store Boost::url)
+kubefed_folder(registry kubefed_registry_rules kubefed_store)
+add_subdirectory(rules)

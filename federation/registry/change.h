@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/kind.h"
-#include "federation/api/object.h"
+#include "federation/api/schema/kind.h"
+#include "federation/api/schema/object.h"
 
 namespace kubefed::registry {
 
@@ -39,6 +39,8 @@ struct Proposal {
   std::function<bool(std::string_view verb, const api::Key& key)> may;
   // The selector of the scoped context that it came through, if any.
   std::string_view scope;
+  // The selector in `after` is that one, and the user wrote none.
+  bool selector_from_scope = false;
   bool server_side_apply = false;
   std::vector<std::string>& warnings;
 };

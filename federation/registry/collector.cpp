@@ -1,8 +1,8 @@
 #include "federation/registry/collector.h"
 
 #include "federation/base/log.h"
-#include "federation/registry/conversion.h"
-#include "federation/registry/resources.h"
+#include "federation/registry/rules/conversion.h"
+#include "federation/registry/rules/resources.h"
 
 namespace kubefed::registry {
 namespace {
@@ -20,14 +20,13 @@ base::WallTime LastSeen(const api::Object& stored) {
 
 }  // namespace
 
-Collector::Collector(Catalog& catalog, Writer& writer, base::Scheduler& scheduler)
-    : catalog_(catalog), writer_(writer), scheduler_(scheduler), work_(scheduler) {
-  for (const api::ObjectPtr& object : catalog.All()) {
+Collector::Collector(ObjectCache& cache, Writer& writer, base::Clock& clock)
+    : cache_(cache), writer_(writer), clock_(clock), work_(clock) {
+  for (const api::ObjectPtr& object : cache.All()) {
     if (object->deleting && IsContainer(object->key)) terminating_.insert(object->key);
-    if (object->key.resource == kEvents)
-      events_[object->key] = std::min(LastSeen(*object), scheduler.Today());
+    if (object->key.resource == kEvents) events_[object->key] = std::min(LastSeen(*object), clock.Today());
   }
-  subscription_ = catalog.Observe([this](const Change& change) { Notice(change); });
+  subscription_ = cache.Observe([this](const Change& change) { Notice(change); });
   if (!terminating_.empty()) work_.Notify();
   emptying_ = EmptyContainers();
   expiring_ = ExpireEvents();
@@ -41,7 +40,7 @@ void Collector::Notice(const Change& change) {
     swept_.erase(key);
     if (!terminating_.empty()) work_.Notify();
   } else if (key.resource == kEvents) {
-    events_[key] = scheduler_.Today();
+    events_[key] = clock_.Today();
     if (expiring_.Done()) expiring_ = ExpireEvents();
   } else if (change.after->deleting && IsContainer(key)) {
     terminating_.insert(key);
@@ -63,28 +62,28 @@ base::Task<> Collector::EmptyContainers() {
       }
     }
     if (!failed) continue;
-    co_await scheduler_.Sleep(5s);
+    co_await clock_.Sleep(5s);
     work_.Notify();
   }
 }
 
 base::Task<> Collector::Empty(api::Key container) {
-  const api::ObjectPtr object = catalog_.Find(container);
+  const api::ObjectPtr object = cache_.Find(container);
   if (!object || !object->deleting) co_return;
   if (!swept_.contains(container)) {
     std::vector<api::ObjectPtr> contents;
-    for (const Catalog::Range& range : catalog_.Contents(container))
+    for (const ObjectCache::Range& range : cache_.Contents(container))
       std::ranges::copy_if(range, std::back_inserter(contents),
                            [](const auto& one) { return !one->deleting; });
     // Without a policy of the container's own, an object's `orphan` finalizer still counts.
     Deletion options = {.policy = PolicyOf(object->Parse())};
     if (options.policy == Propagation::kBackground) options.policy.reset();
     co_await writer_.DeleteAll(std::move(contents), options);
-    const api::ObjectPtr still = catalog_.Find(container);
+    const api::ObjectPtr still = cache_.Find(container);
     if (!still || still->uid != object->uid) co_return;
     swept_.insert(container);
   }
-  if (!catalog_.Contents(container).empty()) co_return;
+  if (!cache_.Contents(container).empty()) co_return;
   // Any write removes an empty container that no finalizer holds.
   const std::function<void(api::Json&)> touch = [](api::Json&) {};
   co_await writer_.Edit(container, touch);
@@ -92,10 +91,10 @@ base::Task<> Collector::Empty(api::Key container) {
 
 base::Task<> Collector::ExpireEvents() {
   while (!events_.empty()) {
-    co_await scheduler_.Sleep(1min);
+    co_await clock_.Sleep(1min);
     std::vector<api::ObjectPtr> expired;
     for (const auto& [key, written] : events_) {
-      if (scheduler_.Today() - written >= kEventLifetime) expired.push_back(catalog_.Find(key));
+      if (clock_.Today() - written >= kEventLifetime) expired.push_back(cache_.Find(key));
     }
     try {
       const Deletion options;

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "federation/base/scheduler.h"
-#include "federation/registry/catalog.h"
+#include "federation/base/clock.h"
+#include "federation/registry/object_cache.h"
 #include "federation/registry/writer.h"
 
 namespace kubefed::registry {
@@ -15,8 +15,8 @@ class Collector {
  public:
   static constexpr std::chrono::hours kEventLifetime{1};
 
-  // The catalog is open.
-  Collector(Catalog& catalog, Writer& writer, base::Scheduler& scheduler);
+  // The cache is open.
+  Collector(ObjectCache& cache, Writer& writer, base::Clock& clock);
 
  private:
   void Notice(const Change& change);
@@ -24,9 +24,9 @@ class Collector {
   base::Task<> Empty(api::Key container);
   base::Task<> ExpireEvents();
 
-  const Catalog& catalog_;
+  const ObjectCache& cache_;
   Writer& writer_;
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   std::set<api::Key> terminating_;
   // Those whose contents have all been deleted, though finalizers may hold some.
   std::set<api::Key> swept_;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/status.h"
+#include "federation/api/json/status.h"
 
 namespace kubefed::registry {
 namespace {

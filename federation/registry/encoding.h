@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 
 // An object's bytes start with apiVersion, kind and metadata, so that replies can be cut from them without
 // parsing. The resourceVersion, which the store's value lacks, is spliced in at the start of the metadata.

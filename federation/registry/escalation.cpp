@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/yaml.h"
-#include "federation/registry/resources.h"
-#include "federation/registry/write.h"
+#include "federation/api/annotations.h"
+#include "federation/registry/rules/resources.h"
+#include "federation/registry/rules/write.h"
 
 namespace kubefed::registry {
 namespace {
@@ -27,13 +27,8 @@ std::vector<Json> OverridePatches(const Json& object) {
   if (text.empty()) return {};
   std::vector<Json> patches;
   try {
-    const Json overrides = api::ParseYaml(text);
-    if (!overrides.is_array()) patches.emplace_back();
-    for (const Json& entry : api::ArrayAt(overrides, {})) {
-      const Json* patch = api::Find(entry, {"patch"});
-      patches.push_back(patch ? *patch : Json());
-    }
-  } catch (const api::StatusError&) {
+    for (const api::Override& each : api::ParseOverrides(text)) patches.push_back(api::ParseJson(each.patch));
+  } catch (const std::invalid_argument&) {
     patches.emplace_back();
   }
   return patches;
@@ -68,13 +63,13 @@ Grant GrantOfRole(const Json& role) {
 
 bool MayChangeRoleRef(const Json& patch) { return !PatchesOnly(patch, {"metadata", "subjects"}); }
 
-Grant GrantOfBinding(const Access& access, const Catalog& catalog, const api::Key& role_key,
+Grant GrantOfBinding(const Authorizer& authorizer, const ObjectCache& cache, const api::Key& role_key,
                      const Json& binding) {
-  const api::ObjectPtr stored = catalog.Find(role_key);
+  const api::ObjectPtr stored = cache.Find(role_key);
   if (!stored) return {.unknown = "the hub does not have the role"};
   if (IsHubOnly(binding) || IsBuiltInRole(role_key)) {
     Grant grant;
-    for (const auth::Rule* rule : access.RulesOf(role_key)) grant.rules.push_back(*rule);
+    for (const auth::Rule* rule : authorizer.RulesOf(role_key)) grant.rules.push_back(*rule);
     return grant;
   }
   // Where the hub's role does not arrive, the binding means whatever the member has under that name.
@@ -94,30 +89,30 @@ auth::Action OnRole(std::string_view verb, const api::Key& role, std::string_vie
           .name = role.name};
 }
 
-void RequireHeld(const Access& access, const auth::User& user, const api::Key& key, const Grant& grant,
-                 std::string_view verb) {
+void RequireHeld(const Authorizer& authorizer, const auth::User& user, const api::Key& key,
+                 const Grant& grant, std::string_view verb) {
   if (!grant.unknown.empty())
     throw Forbidden(
         key, fmt::format(R"(user "{}" needs the verb {} on the role: {})", user.name, verb, grant.unknown));
-  const std::string missing = auth::FirstNotHeld(access.RulesOf(user, key.ns), grant.rules);
+  const std::string missing = auth::FirstNotHeld(authorizer.RulesOf(user, key.ns), grant.rules);
   if (missing.empty()) return;
   throw Forbidden(key,
                   fmt::format(R"(user "{}" is attempting to grant RBAC permissions not currently held: {})",
                               user.name, missing));
 }
 
-void CheckBinding(const Access& access, const Catalog& catalog, const auth::User& user, const api::Key& key,
-                  Json& binding) {
+void CheckBinding(const Authorizer& authorizer, const ObjectCache& cache, const auth::User& user,
+                  const api::Key& key, Json& binding) {
   if (std::ranges::any_of(OverridePatches(binding), MayChangeRoleRef)) {
     const auto binds_any = [&](std::string_view resource) {
-      return access.Allows(user, OnRole("bind", {.resource = std::string(resource)}, key.ns));
+      return authorizer.Allows(user, OnRole("bind", {.resource = std::string(resource)}, key.ns));
     };
     if (binds_any(kClusterRoles) && binds_any(kRoles)) return;
     throw Forbidden(key, "overrides that can change roleRef need the verb bind on every role");
   }
   const api::Key role = RoleOf(key, binding);
-  if (access.Allows(user, OnRole("bind", role, key.ns))) return;
-  RequireHeld(access, user, key, GrantOfBinding(access, catalog, role, binding), "bind");
+  if (authorizer.Allows(user, OnRole("bind", role, key.ns))) return;
+  RequireHeld(authorizer, user, key, GrantOfBinding(authorizer, cache, role, binding), "bind");
   if (!IsHubOnly(binding) && !IsBuiltInRole(role))
     api::Ensure(binding, {"metadata", "annotations", api::kNeedsRole}) = "true";
 }
@@ -135,13 +130,13 @@ void CheckCluster(const api::Key& key, const Json* live, const Json& cluster) {
 
 }  // namespace
 
-void RefuseEscalation(const Access& access, const Catalog& catalog, const auth::User& user,
+void RefuseEscalation(const Authorizer& authorizer, const ObjectCache& cache, const auth::User& user,
                       const api::Key& key, const Json* live, Json& object) {
   if (user.IsMaster()) return;
   if (key.resource == api::kClusters) CheckCluster(key, live, object);
-  if (IsBinding(key)) CheckBinding(access, catalog, user, key, object);
-  if (IsRole(key) && !access.Allows(user, OnRole("escalate", key, key.ns)))
-    RequireHeld(access, user, key, GrantOfRole(object), "escalate");
+  if (IsBinding(key)) CheckBinding(authorizer, cache, user, key, object);
+  if (IsRole(key) && !authorizer.Allows(user, OnRole("escalate", key, key.ns)))
+    RequireHeld(authorizer, user, key, GrantOfRole(object), "escalate");
 }
 
 }  // namespace kubefed::registry

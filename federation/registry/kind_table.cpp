@@ -1,6 +1,6 @@
 #include "federation/registry/kind_table.h"
 
-#include "federation/registry/resources.h"
+#include "federation/registry/rules/resources.h"
 
 namespace kubefed::registry {
 namespace {
@@ -16,8 +16,8 @@ api::KindPtr FindIn(const auto& table, std::string_view api_version, std::string
 
 }  // namespace
 
-KindTable::KindTable(Catalog& catalog)
-    : subscription_(catalog.Observe([this](const Change& change) {
+KindTable::KindTable(ObjectCache& cache)
+    : subscription_(cache.Observe([this](const Change& change) {
         if (change.Key().resource != api::kDefinitions) return;
         all_.clear();
         defined_.erase(change.Key().name);

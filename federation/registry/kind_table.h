@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "federation/registry/catalog.h"
+#include "federation/registry/object_cache.h"
 
 namespace kubefed::registry {
 
 // The kinds that the hub serves. A CustomResourceDefinition hides what members say about its resource.
 class KindTable {
  public:
-  // Follows the definitions in a catalog that is not open yet.
-  explicit KindTable(Catalog& catalog);
+  // Follows the definitions in a cache that is not open yet.
+  explicit KindTable(ObjectCache& cache);
 
   // `resource` is as Kind::Resource gives it.
   [[nodiscard]] api::KindPtr Find(std::string_view api_version, std::string_view resource) const;

@@ -1,9 +1,9 @@
 #include "federation/registry/registry.h"
 
 #include "federation/auth/built_in_roles.h"
+#include "federation/registry/change_log.h"
 #include "federation/registry/collector.h"
-#include "federation/registry/history.h"
-#include "federation/registry/resources.h"
+#include "federation/registry/rules/resources.h"
 
 namespace kubefed::registry {
 namespace {
@@ -52,19 +52,19 @@ class LeaderOnlyStore final : public store::Store {
 
 struct Registry::Parts {
   store::Store& store;
-  base::Scheduler& scheduler;
-  Catalog catalog;
-  KindTable kinds{catalog};
-  Access access{catalog};
-  Writer writer{store, scheduler, catalog, kinds, access};
+  base::Clock& clock;
+  ObjectCache cache;
+  KindTable kinds{cache};
+  Authorizer authorizer{cache};
+  Writer writer{store, clock, cache, kinds, authorizer};
   LeaderOnlyStore own_store{store};
-  Writer own_writer{own_store, scheduler, catalog, kinds, access};
-  // These start once the catalog is open.
-  std::optional<History> history;
+  Writer own_writer{own_store, clock, cache, kinds, authorizer};
+  // These start once the cache is open.
+  std::optional<ChangeLog> history;
   std::shared_ptr<void> collector;
 };
 
-Registry::Registry(store::Store& store, base::Scheduler& scheduler) : parts_(new Parts{store, scheduler}) {}
+Registry::Registry(store::Store& store, base::Clock& clock) : parts_(new Parts{store, clock}) {}
 Registry::~Registry() = default;
 
 base::Task<> Registry::Open() {
@@ -73,8 +73,8 @@ base::Task<> Registry::Open() {
 }
 
 base::Task<> Registry::Load() {
-  co_await parts_->catalog.Open(parts_->store);
-  parts_->history.emplace(parts_->catalog, parts_->scheduler);
+  co_await parts_->cache.Open(parts_->store);
+  parts_->history.emplace(parts_->cache, parts_->clock);
   std::vector<base::Task<>> writes;
   writes.reserve(kSystemNamespaces.size() + auth::BuiltInRoles().size());
   for (const std::string_view name : kSystemNamespaces)
@@ -85,23 +85,23 @@ base::Task<> Registry::Load() {
 }
 
 std::shared_ptr<void> Registry::Collect() {
-  return std::make_shared<Collector>(parts_->catalog, parts_->own_writer, parts_->scheduler);
+  return std::make_shared<Collector>(parts_->cache, parts_->own_writer, parts_->clock);
 }
 
 api::KindPtr Registry::FindKind(std::string_view api_version, std::string_view resource) const {
   return parts_->kinds.Find(api_version, resource);
 }
 
-api::ObjectPtr Registry::Find(const api::Key& key) const { return parts_->catalog.Find(key); }
+api::ObjectPtr Registry::Find(const api::Key& key) const { return parts_->cache.Find(key); }
 
 std::vector<api::ObjectPtr> Registry::All() const {
-  return {parts_->catalog.All().begin(), parts_->catalog.All().end()};
+  return {parts_->cache.All().begin(), parts_->cache.All().end()};
 }
 
-std::vector<Tombstone> Registry::Tombstones() const { return parts_->catalog.Tombstones(); }
+std::vector<Tombstone> Registry::Tombstones() const { return parts_->cache.Tombstones(); }
 
 Subscription Registry::Observe(std::function<void(const Change&)> observer) {
-  return parts_->catalog.Observe(std::move(observer));
+  return parts_->cache.Observe(std::move(observer));
 }
 
 Subscription Registry::Admit(Admission admission) { return parts_->writer.Admit(std::move(admission)); }
@@ -128,7 +128,7 @@ base::Task<> Registry::Forget(std::vector<Tombstone> tombstones) {
 }
 
 std::optional<std::string> Registry::Record(std::string_view name) const {
-  return parts_->catalog.Record(name);
+  return parts_->cache.Record(name);
 }
 
 base::Task<> Registry::SetRecord(std::string name, std::optional<std::string> value) {
@@ -138,12 +138,12 @@ base::Task<> Registry::SetRecord(std::string name, std::optional<std::string> va
 }
 
 Subscription Registry::ObserveRecords(std::function<void(std::string_view)> observer) {
-  return parts_->catalog.ObserveRecords(std::move(observer));
+  return parts_->cache.ObserveRecords(std::move(observer));
 }
 
-const Catalog& Registry::Objects() const { return parts_->catalog; }
-const Access& Registry::Rights() const { return parts_->access; }
-History& Registry::Changes() { return *parts_->history; }
+const ObjectCache& Registry::Objects() const { return parts_->cache; }
+const Authorizer& Registry::Rights() const { return parts_->authorizer; }
+ChangeLog& Registry::Changes() { return *parts_->history; }
 KindTable& Registry::Kinds() { return parts_->kinds; }
 Writer& Registry::Writes() { return parts_->writer; }
 

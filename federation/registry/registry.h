@@ -6,23 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "federation/base/scheduler.h"
+#include "federation/base/clock.h"
 #include "federation/registry/change.h"
 #include "federation/registry/subscribers.h"
 #include "federation/store/store.h"
 
 namespace kubefed::registry {
 
-class Access;
-class Catalog;
-class History;
+class Authorizer;
+class ObjectCache;
+class ChangeLog;
 class KindTable;
 class Writer;
 
 // Every object of the hub, in memory, and what writing one means.
 class Registry {
  public:
-  Registry(store::Store& store, base::Scheduler& scheduler);
+  Registry(store::Store& store, base::Clock& clock);
   ~Registry();
 
   // Loads the store, and makes the system namespaces and built-in roles that it lacks.
@@ -63,9 +63,9 @@ class Registry {
   [[nodiscard]] Subscription ObserveRecords(std::function<void(std::string_view name)> observer);
 
   // The parts that the server works with.
-  [[nodiscard]] const Catalog& Objects() const;
-  [[nodiscard]] const Access& Rights() const;
-  [[nodiscard]] History& Changes();
+  [[nodiscard]] const ObjectCache& Objects() const;
+  [[nodiscard]] const Authorizer& Rights() const;
+  [[nodiscard]] ChangeLog& Changes();
   [[nodiscard]] KindTable& Kinds();
   [[nodiscard]] Writer& Writes();
 

@@ -4,14 +4,14 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/definition.h"
-#include "federation/api/json_equal.h"
-#include "federation/registry/conversion.h"
-#include "federation/registry/defaults.h"
+#include "federation/api/json/json_equal.h"
+#include "federation/api/schema/definition.h"
 #include "federation/registry/encoding.h"
 #include "federation/registry/escalation.h"
-#include "federation/registry/resources.h"
-#include "federation/registry/validation.h"
+#include "federation/registry/rules/conversion.h"
+#include "federation/registry/rules/defaults.h"
+#include "federation/registry/rules/resources.h"
+#include "federation/registry/rules/validation.h"
 
 namespace kubefed::registry {
 namespace {
@@ -41,13 +41,13 @@ bool IsUnchanged(const Json& live, const Json& object) {
 }
 
 // An object is sent in the version that it was written in, so without that version no member could take it.
-void RefuseToStrandObjects(const Catalog& catalog, const api::Kind& kind, const api::Key& key,
+void RefuseToStrandObjects(const ObjectCache& cache, const api::Kind& kind, const api::Key& key,
                            const Json& live, const Json& definition) {
   for (const Json& version : api::ArrayAt(live, {"spec", "versions"})) {
     const std::string_view name = api::StringAt(version, {"name"});
     if (api::HasVersion(definition, name)) continue;
     const std::string api_version = fmt::format("{}/{}", api::StringAt(live, {"spec", "group"}), name);
-    const auto count = std::ranges::count(catalog.List(key.name), api_version, &api::Object::api_version);
+    const auto count = std::ranges::count(cache.List(key.name), api_version, &api::Object::api_version);
     if (count == 0) continue;
     const std::string problem = fmt::format(
         "{} must stay while the hub holds objects in it ({}); first write them in another version, with "
@@ -57,7 +57,7 @@ void RefuseToStrandObjects(const Catalog& catalog, const api::Kind& kind, const 
   }
 }
 
-base::Task<> NoteRefusal(base::Task<Outcome> deletion, std::optional<api::Status>& first_refusal) {
+base::Task<> NoteRefusal(base::Task<WriteResult> deletion, std::optional<api::Status>& first_refusal) {
   try {
     co_await deletion;
   } catch (const api::StatusError& error) {
@@ -68,7 +68,7 @@ base::Task<> NoteRefusal(base::Task<Outcome> deletion, std::optional<api::Status
 
 }  // namespace
 
-base::Task<Outcome> Writer::Put(Write write) {
+base::Task<WriteResult> Writer::Put(Write write) {
   if (write.verb == WriteVerb::kCreate) {
     write.key.name = api::StringAt(write.body, {"metadata", "name"});
     const std::string_view prefix = api::StringAt(write.body, {"metadata", "generateName"});
@@ -95,22 +95,23 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
   const Json stored = update ? ReadAs(*current, kind.ApiVersion()) : Json();
   const Json* live = update ? &stored : nullptr;
   const auto may = [&](std::string_view verb, const api::Key& other) {
-    return access_.Allows(write.user, ActionOn(verb, other));
+    return authorizer_.Allows(write.user, ActionOn(verb, other));
   };
   Draft draft = {.assume_namespace = write.dry_run && write.assume_namespace};
   // The hub's own additions may have taken it past the limit, and its finalizers must still come off.
   if (update) draft.max_bytes = std::clamp(current->bytes.size(), kMaxObjectBytes, kMaxDeletedObjectBytes);
   const std::string now = Now();
   draft.object = Propose(write, live, now, draft.warnings);
+  const bool selector_from_scope = GiveScopeSelector(write, draft.object);
   if (live) KeepOrphanPolicy(*live, draft.object);
   if (!current && write.verb != WriteVerb::kCreate)
-    access_.Require(write.user, ActionOn("create", {kind.Resource(), key.ns, key.name}));
+    authorizer_.Require(write.user, ActionOn("create", {kind.Resource(), key.ns, key.name}));
   Validate(kind, key, live, draft.object);
   if (current && !update) throw AlreadyExists(key);
   if (key.resource == api::kDefinitions && !live)
     kinds_.CheckNamesAreFree(key, api::StringAt(draft.object, {"spec", "names", "kind"}));
   if (key.resource == api::kDefinitions && live)
-    RefuseToStrandObjects(catalog_, kind, key, *live, draft.object);
+    RefuseToStrandObjects(cache_, kind, key, *live, draft.object);
 
   admissions_.Notify({.kind = kind,
                       .key = key,
@@ -118,9 +119,10 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
                       .after = draft.object,
                       .may = may,
                       .scope = write.scope,
+                      .selector_from_scope = selector_from_scope,
                       .server_side_apply = write.verb == WriteVerb::kApply,
                       .warnings = draft.warnings});
-  RefuseEscalation(access_, catalog_, write.user, key, live, draft.object);
+  RefuseEscalation(authorizer_, cache_, write.user, key, live, draft.object);
   SetServerFields(&kind, key, live, draft.object, now);
   // Writing it back as it was read is how an object is migrated to another version.
   const bool migrates =
@@ -136,7 +138,7 @@ Writer::Draft Writer::DraftWrite(const Write& write, const api::ObjectPtr& curre
   return draft;
 }
 
-base::Task<Outcome> Writer::Delete(Deletion deletion) {
+base::Task<WriteResult> Writer::Delete(Deletion deletion) {
   if (IsPermanent(deletion.key))
     throw Forbidden(deletion.key, "it is part of the hub, and may not be deleted");
   const Drafter drafter = [&](const api::ObjectPtr& current) {
@@ -185,35 +187,36 @@ base::Task<> Writer::Edit(api::Key key, std::function<void(Json&)> edit) {
   co_await Commit(key, false, drafter);
 }
 
-base::Task<Outcome> Writer::Commit(api::Key key, bool dry_run, Drafter drafter) {
+base::Task<WriteResult> Writer::Commit(api::Key key, bool dry_run, Drafter drafter) {
   for (int losses = 0;; ++losses) {
-    Plan plan = MakePlan(key, drafter);
+    PendingWrite plan = MakePlan(key, drafter);
     if (plan.transaction.writes.empty()) co_return std::move(plan.outcome);
     std::optional<api::Revision> revision = plan.transaction.expect.front().revision;
     if (!dry_run) revision = co_await store_.Commit(std::move(plan.transaction));
     if (revision) {
       if (plan.outcome.removed) co_return std::move(plan.outcome);
-      const api::ObjectPtr stored = dry_run ? nullptr : catalog_.Find(key);
+      const api::ObjectPtr stored = dry_run ? nullptr : cache_.Find(key);
       plan.outcome.object =
           stored && stored->revision == *revision ? stored : DecodeObject(key, plan.value, *revision);
       co_return std::move(plan.outcome);
     }
     // Only one of many writers of an object wins each round, so the others spread out.
-    if (losses > 0) co_await scheduler_.Sleep(scheduler_.Backoff(losses, 1ms, 200ms));
+    if (losses > 0) co_await clock_.Sleep(clock_.Backoff(losses, 1ms, 200ms));
   }
 }
 
-Writer::Plan Writer::MakePlan(const api::Key& key, const Drafter& drafter) const {
-  const api::ObjectPtr current = catalog_.Find(key);
+Writer::PendingWrite Writer::MakePlan(const api::Key& key, const Drafter& drafter) const {
+  const api::ObjectPtr current = cache_.Find(key);
   Draft draft = drafter(current);
-  Plan plan = {.outcome = {.object = current, .created = !current, .warnings = std::move(draft.warnings)}};
+  PendingWrite plan = {
+      .outcome = {.object = current, .created = !current, .warnings = std::move(draft.warnings)}};
   if (draft.object.is_null()) return plan;
   store::Transaction& transaction = plan.transaction;
   transaction.expect.push_back({StoreKey(key), current ? current->revision : 0});
 
   // A container goes only after it was stored as deleted, which is what keeps new objects out of it.
   if (IsReleased(draft.object) &&
-      (!IsContainer(key) || (current->deleting && catalog_.Contents(key).empty()))) {
+      (!IsContainer(key) || (current->deleting && cache_.Contents(key).empty()))) {
     plan.outcome.removed = true;
     transaction.writes.push_back({.key = StoreKey(key)});
     if (MayHaveCopies(key) && !draft.never_sent) {
@@ -239,7 +242,7 @@ std::vector<api::ObjectPtr> Writer::OpenContainers(const api::Key& key) const {
   std::vector<api::ObjectPtr> containers;
   if (!key.ns.empty()) {
     const api::Key ns = {.resource = std::string(api::kNamespaces), .name = key.ns};
-    containers.push_back(catalog_.Find(ns));
+    containers.push_back(cache_.Find(ns));
     if (!containers.back()) throw NotFound(ns);
     if (containers.back()->deleting) {
       api::Status status =
@@ -252,7 +255,7 @@ std::vector<api::ObjectPtr> Writer::OpenContainers(const api::Key& key) const {
     }
   }
   if (const auto definition =
-          catalog_.Find({.resource = std::string(api::kDefinitions), .name = key.resource})) {
+          cache_.Find({.resource = std::string(api::kDefinitions), .name = key.resource})) {
     if (definition->deleting) throw Forbidden(key, "its CustomResourceDefinition is being deleted");
     containers.push_back(definition);
   }
@@ -266,8 +269,8 @@ std::string Writer::GenerateName(api::Key key, std::string_view prefix) const {
   constexpr size_t kMaxLength = 63;
   do {
     key.name = prefix.substr(0, kMaxLength - kSuffixLength);
-    for (size_t i = 0; i < kSuffixLength; ++i) key.name += kLetters[scheduler_.Random() % kLetters.size()];
-  } while (catalog_.Find(key));
+    for (size_t i = 0; i < kSuffixLength; ++i) key.name += kLetters[clock_.Random() % kLetters.size()];
+  } while (cache_.Find(key));
   return key.name;
 }
 

@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "federation/base/scheduler.h"
-#include "federation/registry/access.h"
-#include "federation/registry/catalog.h"
-#include "federation/registry/deletion.h"
+#include "federation/base/clock.h"
+#include "federation/registry/authorizer.h"
 #include "federation/registry/encoding.h"
 #include "federation/registry/kind_table.h"
-#include "federation/registry/write.h"
+#include "federation/registry/object_cache.h"
+#include "federation/registry/rules/deletion.h"
+#include "federation/registry/rules/write.h"
 
 namespace kubefed::registry {
 
-struct Outcome {
+struct WriteResult {
   api::ObjectPtr object;  // If it was removed, as it last was.
   bool created = false;
   bool removed = false;
@@ -25,9 +25,9 @@ struct Outcome {
 // All of them throw StatusError.
 class Writer {
  public:
-  Writer(store::Store& store, base::Scheduler& scheduler, const Catalog& catalog, const KindTable& kinds,
-         const Access& access)
-      : store_(store), scheduler_(scheduler), catalog_(catalog), kinds_(kinds), access_(access) {}
+  Writer(store::Store& store, base::Clock& clock, const ObjectCache& cache, const KindTable& kinds,
+         const Authorizer& authorizer)
+      : store_(store), clock_(clock), cache_(cache), kinds_(kinds), authorizer_(authorizer) {}
 
   [[nodiscard]] Subscription Admit(Admission admission) { return admissions_.Add(std::move(admission)); }
   [[nodiscard]] Subscription AdmitDeletions(DeletionAdmission admission) {
@@ -35,8 +35,8 @@ class Writer {
   }
 
   // The caller has checked that the user may use the request's verb.
-  base::Task<Outcome> Put(Write write);
-  base::Task<Outcome> Delete(Deletion deletion);
+  base::Task<WriteResult> Put(Write write);
+  base::Task<WriteResult> Delete(Deletion deletion);
   // Deletes each of these very objects, unless it is gone already. `options.key` is not used. One
   // that is refused does not stop the others: the first refusal is thrown at the end.
   base::Task<> DeleteAll(std::vector<api::ObjectPtr> objects, Deletion options);
@@ -54,25 +54,25 @@ class Writer {
     std::vector<std::string> warnings;
   };
   using Drafter = std::function<Draft(const api::ObjectPtr& current)>;
-  struct Plan {
-    Outcome outcome;
+  struct PendingWrite {
+    WriteResult outcome;
     std::string value;
     store::Transaction transaction;
   };
 
-  base::Task<Outcome> Commit(api::Key key, bool dry_run, Drafter drafter);
-  [[nodiscard]] Plan MakePlan(const api::Key& key, const Drafter& drafter) const;
+  base::Task<WriteResult> Commit(api::Key key, bool dry_run, Drafter drafter);
+  [[nodiscard]] PendingWrite MakePlan(const api::Key& key, const Drafter& drafter) const;
   [[nodiscard]] Draft DraftWrite(const Write& write, const api::ObjectPtr& current) const;
   // The Namespace and the definition that a new object goes into. Throws unless they take new objects.
   [[nodiscard]] std::vector<api::ObjectPtr> OpenContainers(const api::Key& key) const;
   [[nodiscard]] std::string GenerateName(api::Key key, std::string_view prefix) const;
-  [[nodiscard]] std::string Now() const { return base::FormatTime(scheduler_.Today()); }
+  [[nodiscard]] std::string Now() const { return base::FormatTime(clock_.Today()); }
 
   store::Store& store_;
-  base::Scheduler& scheduler_;
-  const Catalog& catalog_;
+  base::Clock& clock_;
+  const ObjectCache& cache_;
   const KindTable& kinds_;
-  const Access& access_;
+  const Authorizer& authorizer_;
   Subscribers<const Proposal&> admissions_;
   Subscribers<const api::Object&, std::string_view> deletion_admissions_;
 };

@@ -1,1 +1,5 @@
-kubefed_folder(server kubefed_registry Boost::url OpenSSL::SSL)
+kubefed_folder(server kubefed_server_discovery kubefed_server_tables)
+add_subdirectory(http)
+add_subdirectory(discovery)
+add_subdirectory(tables)
+add_subdirectory(https)

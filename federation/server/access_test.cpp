@@ -192,9 +192,9 @@ TEST_F(Rights, ATokenEndsWithItsTimeOrItsAccount) {
 
 TEST_F(Rights, AComputedResourceLearnsWhatItsCallerMayGet) {
   server->AddComputed("GET", "/apis/federation/v1beta1/probes",
-                      [](const registry::Inquiry& inquiry) -> base::Task<api::Json> {
+                      [](const registry::ComputedRequest& caller) -> base::Task<api::Json> {
                         co_return api::JsonObject{
-                            {"allowed", inquiry.may_get({inquiry.Parameter("resource"), "default", "a"})}};
+                            {"allowed", caller.may_get({caller.Parameter("resource"), "default", "a"})}};
                       });
   Grant(kBindings, "view");
   EXPECT_EQ(Get("/apis/federation/v1beta1/probes?resource=deployments.apps").At({"allowed"}), "true");

@@ -4,15 +4,15 @@
 
 #include "federation/base/log.h"
 #include "federation/base/slots.h"
-#include "federation/registry/resources.h"
-#include "federation/registry/scale.h"
+#include "federation/registry/rules/resources.h"
+#include "federation/registry/rules/scale.h"
 #include "federation/registry/writer.h"
+#include "federation/server/authenticator.h"
 #include "federation/server/bodies.h"
-#include "federation/server/documents.h"
-#include "federation/server/identity.h"
+#include "federation/server/cancel_scope.h"
+#include "federation/server/discovery/documents.h"
 #include "federation/server/listing.h"
 #include "federation/server/request_metrics.h"
-#include "federation/server/tether.h"
 #include "federation/server/watch.h"
 
 namespace kubefed::server {
@@ -116,15 +116,15 @@ api::Json Deleted(const api::Object& object) {
 
 class Api::Handler {
  public:
-  Handler(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions options)
+  Handler(registry::Registry& registry, base::Clock& clock, ApiOptions options)
       : registry_(registry),
-        scheduler_(scheduler),
+        clock_(clock),
         options_(std::move(options)),
-        identity_(registry, scheduler, options_.token_signing_key) {}
+        authenticator_(registry, clock, options_.token_signing_key) {}
 
   base::Task<Response> Handle(Request request) {
     Call call = {.request = std::move(request)};
-    const base::Instant start = scheduler_.Now();
+    const base::Instant start = clock_.Now();
     std::optional<auth::User> caller;
     Response response;
     try {
@@ -135,7 +135,7 @@ class Api::Handler {
         co_await options_.replication->CatchUp();
       }
       // Now, since a request may delete the account that makes it.
-      caller = identity_.Authenticate(call.request);
+      caller = authenticator_.Authenticate(call.request);
       response = co_await Dispatch(call);
     } catch (const api::StatusError& error) {
       response = FailureResponse(error.status);
@@ -143,10 +143,10 @@ class Api::Handler {
       base::LogError("{} {} failed: {}", call.request.method, call.route.path, error.what());
       response = FailureResponse({.reason = "InternalError", .message = "the hub failed; its log says why"});
     }
-    requests_.Count(call.route.verb, call.key.resource, response.code, scheduler_.Now() - start);
+    requests_.Count(call.route.verb, call.key.resource, response.code, clock_.Now() - start);
     if (options_.audit && caller && !call.forwarded && !call.route.plural.empty() && !IsRead(call.route) &&
-        !Identity::IsSelfReview(call.route))
-      options_.audit(AuditLine(call, *caller, response.code, scheduler_.Today()));
+        !Authenticator::IsSelfReview(call.route))
+      options_.audit(AuditLine(call, *caller, response.code, clock_.Today()));
     co_return response;
   }
 
@@ -163,7 +163,7 @@ class Api::Handler {
     if (route.verb == "get" && IsOneOf(route.path, {"/healthz", "/livez", "/readyz"}))
       co_return Health(route);
     if (route.verb == "get" && route.path == "/version") co_return JsonResponse(VersionInfo());
-    call.user = identity_.Actor(call.request);
+    call.user = authenticator_.Actor(call.request);
     if (call.request.body.size() > kMaxBodyBytes) throw BodyTooLarge();
     if (options_.replication && IsForLeader(route)) {
       // The leader's audit log has the line.
@@ -172,13 +172,14 @@ class Api::Handler {
       if (answer) co_return std::move(*answer);
       call.forwarded = false;
     }
-    if (options_.refresh_kinds && SeeksKinds(route)) co_await tether_.Hold(options_.refresh_kinds());
+    if (options_.refresh_kinds && SeeksKinds(route)) co_await cancel_scope_.Hold(options_.refresh_kinds());
     if (options_.fetch_openapi && WantsDescriptions(call.request, route))
-      co_return co_await tether_.Hold(ServeDescribed(registry_.Kinds().All(), route, options_.fetch_openapi));
+      co_return co_await cancel_scope_.Hold(
+          ServeDescribed(registry_.Kinds().All(), route, options_.fetch_openapi));
     if (route.plural.empty() || computed_.contains(route.path))
-      co_return co_await tether_.Hold(ServePath(call));
-    if (Identity::IsSelfReview(route))
-      co_return JsonResponse(identity_.Review(route, call.user, Body(call)), 201);
+      co_return co_await cancel_scope_.Hold(ServePath(call));
+    if (Authenticator::IsSelfReview(route))
+      co_return JsonResponse(authenticator_.Review(route, call.user, Body(call)), 201);
     co_return co_await ServeKind(call);
   }
 
@@ -199,8 +200,8 @@ class Api::Handler {
     }
     registry_.Rights().Require(call.user, route.ToAction());
     CheckServed(call);
-    if (IsTokenRequest(call)) co_return JsonResponse(identity_.IssueToken(call.key, Body(call)), 201);
-    const View view(call.kind, route, call.request.accept, scheduler_);
+    if (IsTokenRequest(call)) co_return JsonResponse(authenticator_.IssueToken(call.key, Body(call)), 201);
+    const View view(call.kind, route, call.request.accept, clock_);
     if (route.verb == "get") co_return Get(call, view);
 
     if (writes_.InUse() >= options_.max_requests_in_flight) throw TooManyRequests();
@@ -213,7 +214,7 @@ class Api::Handler {
   [[nodiscard]] bool SeeksKinds(const Route& route) const {
     if (route.plural.empty()) return IsOneOf(route.path, {"/apis", "/openapi/v3"});
     return !registry_.FindKind(route.ApiVersion(), route.Resource()) && !computed_.contains(route.path) &&
-           !Identity::IsSelfReview(route);
+           !Authenticator::IsSelfReview(route);
   }
 
   [[nodiscard]] Response Health(const Route& route) const {
@@ -245,12 +246,12 @@ class Api::Handler {
       if (key.resource == api::kNamespaces) action.ns = key.name;
       return registry_.Rights().Allows(call.user, action);
     };
-    const registry::Inquiry inquiry = {.query = call.route.query,
-                                       .body = method == "POST" ? Body(call) : api::Json(),
-                                       .user = call.user,
-                                       .scope = call.route.scope,
-                                       .may_get = may_get};
-    co_return JsonResponse(co_await computed->second.resource(inquiry));
+    const registry::ComputedRequest caller = {.query = call.route.query,
+                                              .body = method == "POST" ? Body(call) : api::Json(),
+                                              .user = call.user,
+                                              .scope = call.route.scope,
+                                              .may_get = may_get};
+    co_return JsonResponse(co_await computed->second.resource(caller));
   }
 
   base::Task<Response> Metrics(const Call& call) {
@@ -269,7 +270,7 @@ class Api::Handler {
     registry_.Rights().Require(call.user, call.route.ToAction());
     if (std::string why = options_.withhold ? options_.withhold(call.key.resource) : ""; !why.empty())
       throw api::Failure(503, "ServiceUnavailable", std::move(why));
-    View view(call.kind, call.route, call.request.accept, scheduler_);
+    View view(call.kind, call.route, call.request.accept, clock_);
     if (call.route.verb == "list") {
       Page page = ListPage(registry_, filter, call.route);
       return view.List(std::move(page.objects), page.metadata);
@@ -277,12 +278,12 @@ class Api::Handler {
     const auto may_go_on = [this, request = call.request, route = call.route] {
       try {
         return !draining_ && registry_.FindKind(route.ApiVersion(), route.Resource()) &&
-               registry_.Rights().Allows(identity_.Actor(request), route.ToAction());
+               registry_.Rights().Allows(authenticator_.Actor(request), route.ToAction());
       } catch (const api::StatusError&) {
         return false;
       }
     };
-    return {.stream = std::make_unique<Watch>(registry_, scheduler_, call.route, std::move(filter),
+    return {.stream = std::make_unique<Watch>(registry_, clock_, call.route, std::move(filter),
                                               std::move(view), may_go_on, shutdown_)};
   }
 
@@ -307,7 +308,7 @@ class Api::Handler {
     write.user = call.user;
     call.dry_run = write.dry_run;
     if (call.key.name.empty()) call.key.name = api::StringAt(write.body, {"metadata", "name"});
-    const registry::Outcome outcome = co_await registry_.Writes().Put(std::move(write));
+    const registry::WriteResult outcome = co_await registry_.Writes().Put(std::move(write));
     call.key.name = outcome.object->key.name;
     Response response = Show(call, view, *outcome.object);
     if (outcome.created) response.code = 201;
@@ -319,7 +320,7 @@ class Api::Handler {
     registry::Deletion deletion = ReadDeletion(call.request, call.route);
     deletion.key = call.key;
     call.dry_run = deletion.dry_run;
-    const registry::Outcome outcome = co_await registry_.Writes().Delete(std::move(deletion));
+    const registry::WriteResult outcome = co_await registry_.Writes().Delete(std::move(deletion));
     co_return outcome.removed ? JsonResponse(Deleted(*outcome.object)) : Show(call, view, *outcome.object);
   }
 
@@ -335,21 +336,21 @@ class Api::Handler {
   }
 
   registry::Registry& registry_;
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   ApiOptions options_;
-  Identity identity_;
+  Authenticator authenticator_;
   std::map<std::string, Computed> computed_;
   std::vector<MetricsSource> metrics_sources_;
   RequestMetrics requests_;
   // Reads are answered at once, so only writes are ever in flight.
   base::Slots writes_;
-  Tether tether_{scheduler_};
+  CancelScope cancel_scope_{clock_};
   bool draining_ = false;
   registry::Subscribers<> shutdown_;
 };
 
-Api::Api(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions options)
-    : handler_(std::make_unique<Handler>(registry, scheduler, std::move(options))) {}
+Api::Api(registry::Registry& registry, base::Clock& clock, ApiOptions options)
+    : handler_(std::make_unique<Handler>(registry, clock, std::move(options))) {}
 Api::~Api() = default;
 
 void Api::AddComputed(std::string method, std::string path, ComputedResource resource) {
@@ -359,7 +360,7 @@ void Api::AddComputed(std::string method, std::string path, ComputedResource res
 void Api::AddMetrics(MetricsSource source) { handler_->metrics_sources_.push_back(std::move(source)); }
 
 void Api::DropComputed() {
-  handler_->tether_.Cut();
+  handler_->cancel_scope_.Cut();
   handler_->computed_.clear();
   handler_->metrics_sources_.clear();
 }
@@ -371,7 +372,7 @@ base::Task<> Api::RequireCaller(const Request& request) {
 }
 
 std::optional<auth::User> Api::Authenticate(const Request& request) const {
-  return handler_->identity_.Authenticate(request);
+  return handler_->authenticator_.Authenticate(request);
 }
 
 base::Task<Response> Api::Handle(Request request) { return handler_->Handle(std::move(request)); }

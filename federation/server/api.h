@@ -4,18 +4,18 @@
 #include <memory>
 #include <string>
 
+#include "federation/base/clock.h"
 #include "federation/base/metrics.h"
-#include "federation/base/scheduler.h"
-#include "federation/registry/inquiry.h"
+#include "federation/registry/computed_request.h"
 #include "federation/registry/registry.h"
-#include "federation/server/http.h"
+#include "federation/server/http/http.h"
 #include "federation/server/replication.h"
 
 namespace kubefed::server {
 
-// Answers any authenticated user, and writes nothing. It may throw StatusError. The inquiry outlives the
+// Answers any authenticated user, and writes nothing. It may throw StatusError. The request outlives the
 // Task.
-using ComputedResource = std::function<base::Task<api::Json>(const registry::Inquiry&)>;
+using ComputedResource = std::function<base::Task<api::Json>(const registry::ComputedRequest&)>;
 using MetricsSource = std::function<base::Task<>(base::Exposition&)>;
 
 struct ApiOptions {
@@ -36,7 +36,7 @@ struct ApiOptions {
 // The Kubernetes API over an open registry, with no sockets: HttpsServer drives it, and so can a test.
 class Api {
  public:
-  Api(registry::Registry& registry, base::Scheduler& scheduler, ApiOptions options = {});
+  Api(registry::Registry& registry, base::Clock& clock, ApiOptions options = {});
   ~Api();
 
   // `path` is whole: "/apis/federation/v1beta1/deliveries".

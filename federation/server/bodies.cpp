@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/protobuf.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/protobuf.h"
 
 namespace kubefed::server {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "federation/registry/deletion.h"
-#include "federation/registry/write.h"
-#include "federation/server/http.h"
-#include "federation/server/route.h"
+#include "federation/registry/rules/deletion.h"
+#include "federation/registry/rules/write.h"
+#include "federation/server/http/http.h"
+#include "federation/server/http/route.h"
 
 // Reads what a request asks to have written. All of it throws StatusError.
 namespace kubefed::server {

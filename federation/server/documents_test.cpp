@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "federation/api/schema.h"
-#include "federation/api/testing.h"
-#include "federation/server/discovery.h"
-#include "federation/server/json_path.h"
-#include "federation/server/openapi.h"
-#include "federation/server/table.h"
-#include "federation/server/table_columns.h"
+#include "federation/api/schema/schema.h"
+#include "federation/api/schema/testing.h"
+#include "federation/server/discovery/discovery.h"
+#include "federation/server/discovery/openapi.h"
+#include "federation/server/tables/json_path.h"
+#include "federation/server/tables/table.h"
+#include "federation/server/tables/table_columns.h"
 
 namespace kubefed::server {
 namespace {

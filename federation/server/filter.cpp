@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "federation/registry/conversion.h"
-#include "federation/registry/resources.h"
+#include "federation/registry/rules/conversion.h"
+#include "federation/registry/rules/resources.h"
 
 namespace kubefed::server {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "federation/api/kind.h"
-#include "federation/server/route.h"
+#include "federation/api/schema/kind.h"
+#include "federation/server/http/route.h"
 #include "selectors/selector.h"
 
 namespace kubefed::server {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "federation/api/status.h"
+#include "federation/api/json/status.h"
 #include "federation/base/crypto.h"
-#include "federation/registry/history.h"
+#include "federation/registry/change_log.h"
 
 namespace kubefed::server {
 namespace {

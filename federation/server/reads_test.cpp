@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include "federation/registry/history.h"
+#include "federation/registry/change_log.h"
 #include "federation/server/testing.h"
 
 namespace kubefed::server {
@@ -116,7 +116,7 @@ TEST_F(Reads, HistoryExpiresButAWatchThatMissedNothingGoesOn) {
   const std::string token = Get(kMaps + "?limit=1").Text({"metadata", "continue"});
   const std::string latest = Make(kMaps, "c").Version();
   Make(kSecrets, "s");
-  clock.Advance(registry::History::kMaxAge + 1min);
+  clock.Advance(registry::ChangeLog::kMaxAge + 1min);
   EXPECT_THAT(Get(kMaps + "?continue=" + token), Is(410));
   Watch("resourceVersion=" + start);
   EXPECT_THAT(Events(), ElementsAre("ERROR ", "END"));

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "federation/server/http.h"
+#include "federation/server/http/http.h"
 
 namespace kubefed::server {
 

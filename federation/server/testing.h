@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
-#include "federation/base/manual_scheduler.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
+#include "federation/base/manual_clock.h"
 #include "federation/server/api.h"
 #include "federation/store/memory_store.h"
 
@@ -58,7 +58,7 @@ MATCHER_P2(Is, code, words, "") { return arg.code == code && arg.Text({"message"
 // A MemoryStore whose disk can be full.
 class FillableStore final : public store::Store {
  public:
-  explicit FillableStore(base::Scheduler& scheduler) : inner_(scheduler) {}
+  explicit FillableStore(base::Clock& clock) : inner_(clock) {}
 
   base::Task<api::Revision> Open(std::function<void(store::Entry)> load, store::Watcher watcher) override {
     return inner_.Open(std::move(load), std::move(watcher));
@@ -141,7 +141,7 @@ class ApiTest : public testing::Test {
   }
   void Settle() { clock.Advance(std::chrono::milliseconds(1)); }
 
-  base::ManualScheduler clock;
+  base::ManualClock clock;
   FillableStore store{clock};
   std::optional<registry::Registry> registry;
   std::optional<Api> server;

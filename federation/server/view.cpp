@@ -2,9 +2,9 @@
 
 #include <boost/algorithm/string/split.hpp>
 
-#include "federation/registry/conversion.h"
 #include "federation/registry/encoding.h"
-#include "federation/registry/resources.h"
+#include "federation/registry/rules/conversion.h"
+#include "federation/registry/rules/resources.h"
 
 namespace kubefed::server {
 namespace {
@@ -19,7 +19,7 @@ std::vector<std::string> Split(std::string_view text, char separator) {
 
 }  // namespace
 
-View::View(api::KindPtr kind, const Route& route, std::string_view accept, const base::Scheduler& clock)
+View::View(api::KindPtr kind, const Route& route, std::string_view accept, const base::Clock& clock)
     : kind_(std::move(kind)),
       api_version_(kind_->ApiVersion()),
       form_(Negotiate(accept, route.verb == "list" || route.verb == "deletecollection")),

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "federation/base/scheduler.h"
-#include "federation/server/http.h"
-#include "federation/server/route.h"
-#include "federation/server/table.h"
+#include "federation/base/clock.h"
+#include "federation/server/http/http.h"
+#include "federation/server/http/route.h"
+#include "federation/server/tables/table.h"
 
 namespace kubefed::server {
 
@@ -15,7 +15,7 @@ namespace kubefed::server {
 class View {
  public:
   // Throws a 406 if `accept` allows none of these.
-  View(api::KindPtr kind, const Route& route, std::string_view accept, const base::Scheduler& clock);
+  View(api::KindPtr kind, const Route& route, std::string_view accept, const base::Clock& clock);
 
   void AppendObject(std::string& out, const api::Object& object) const;
   [[nodiscard]] std::string Object(const api::Object& object) const;
@@ -37,7 +37,7 @@ class View {
   std::string api_version_;
   Form form_;
   RowObject row_object_ = RowObject::kMetadata;
-  const base::Scheduler& clock_;
+  const base::Clock& clock_;
 };
 
 }  // namespace kubefed::server

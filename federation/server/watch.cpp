@@ -1,7 +1,7 @@
 #include "federation/server/watch.h"
 
+#include "federation/registry/change_log.h"
 #include "federation/registry/encoding.h"
-#include "federation/registry/history.h"
 #include "federation/server/listing.h"
 
 namespace kubefed::server {
@@ -19,17 +19,17 @@ void AppendJsonEvent(std::string& piece, std::string_view type, api::Json object
 
 }  // namespace
 
-Watch::Watch(registry::Registry& registry, base::Scheduler& scheduler, const Route& route, Filter filter,
-             View view, std::function<bool()> may_go_on, registry::Subscribers<>& shutdown)
+Watch::Watch(registry::Registry& registry, base::Clock& clock, const Route& route, Filter filter, View view,
+             std::function<bool()> may_go_on, registry::Subscribers<>& shutdown)
     : registry_(registry),
-      scheduler_(scheduler),
+      clock_(clock),
       filter_(std::move(filter)),
       view_(std::move(view)),
       may_go_on_(std::move(may_go_on)),
       bookmarks_(route.Flag("allowWatchBookmarks")),
       initial_end_due_(route.Flag("sendInitialEvents") && bookmarks_),
       position_(RequestedRevision(registry, route)),
-      wake_(scheduler),
+      wake_(clock),
       on_change_(registry.Changes().OnChange(filter_.First().resource, [this] { wake_.Notify(); })),
       on_shutdown_(shutdown.Add([this] {
         ended_ = true;
@@ -40,7 +40,7 @@ Watch::Watch(registry::Registry& registry, base::Scheduler& scheduler, const Rou
   if (initial) std::ranges::move(ListAll(registry, filter_), std::back_inserter(initial_));
   if (initial || position_ == 0) position_ = registry.Objects().Revision();
   const std::chrono::seconds timeout(route.Number("timeoutSeconds").value_or(0));
-  ticker_ = Tick(timeout > 0s ? std::min(timeout, kLongestWatch) : scheduler.Jitter(kLongestWatch));
+  ticker_ = Tick(timeout > 0s ? std::min(timeout, kLongestWatch) : clock.Jitter(kLongestWatch));
 }
 
 base::Task<std::string> Watch::Next() {
@@ -99,7 +99,7 @@ void Watch::AppendBookmark(std::string& piece, bool ends_initial_events) const {
 base::Task<> Watch::Tick(base::Duration lifetime) {
   while (!timed_out_) {
     const base::Duration step = std::min(lifetime, kBookmarkPeriod);
-    co_await scheduler_.Sleep(step);
+    co_await clock_.Sleep(step);
     lifetime -= step;
     timed_out_ = lifetime <= 0s;
     bookmark_due_ = bookmarks_;

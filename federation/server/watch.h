@@ -5,7 +5,7 @@
 
 #include "federation/registry/registry.h"
 #include "federation/server/filter.h"
-#include "federation/server/http.h"
+#include "federation/server/http/http.h"
 #include "federation/server/view.h"
 
 namespace kubefed::server {
@@ -15,8 +15,8 @@ class Watch final : public Stream {
  public:
   // The watch ends once `may_go_on` is false, which is asked before each piece and once a minute, and
   // when `shutdown` notifies.
-  Watch(registry::Registry& registry, base::Scheduler& scheduler, const Route& route, Filter filter,
-        View view, std::function<bool()> may_go_on, registry::Subscribers<>& shutdown);
+  Watch(registry::Registry& registry, base::Clock& clock, const Route& route, Filter filter, View view,
+        std::function<bool()> may_go_on, registry::Subscribers<>& shutdown);
 
   base::Task<std::string> Next() override;
 
@@ -29,7 +29,7 @@ class Watch final : public Stream {
   base::Task<> Tick(base::Duration lifetime);
 
   registry::Registry& registry_;
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   Filter filter_;
   View view_;
   std::function<bool()> may_go_on_;

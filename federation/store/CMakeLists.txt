@@ -1,1 +1,2 @@
-kubefed_folder(store kubefed_client SQLite3::SQLite3)
+kubefed_folder(store kubefed_api SQLite3::SQLite3)
+add_subdirectory(etcd)

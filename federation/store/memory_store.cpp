@@ -9,7 +9,7 @@ base::Task<Revision> MemoryStore::Open(std::function<void(Entry)> load, Watcher 
 }
 
 base::Task<std::optional<Revision>> MemoryStore::Commit(Transaction transaction) {
-  co_await scheduler_.Sleep(base::Duration::zero());
+  co_await clock_.Sleep(base::Duration::zero());
   for (const Expectation& expected : transaction.expect) {
     const auto found = entries_.find(expected.key);
     if ((found == entries_.end() ? 0 : found->second.revision) != expected.revision) co_return std::nullopt;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "federation/base/scheduler.h"
+#include "federation/base/clock.h"
 #include "federation/store/store.h"
 
 namespace kubefed::store {
@@ -10,19 +10,17 @@ namespace kubefed::store {
 // Keeps nothing on disk: for tests, the simulation and light members. Opening it again is a restart.
 class MemoryStore final : public Store {
  public:
-  explicit MemoryStore(base::Scheduler& scheduler) : scheduler_(scheduler) {}
+  explicit MemoryStore(base::Clock& clock) : clock_(clock) {}
 
   // A copy of another store's entries, with the counter moved on as a restore moves it.
   MemoryStore(const MemoryStore& other, Revision at_least)
-      : scheduler_(other.scheduler_),
-        entries_(other.entries_),
-        revision_(std::max(other.revision_, at_least)) {}
+      : clock_(other.clock_), entries_(other.entries_), revision_(std::max(other.revision_, at_least)) {}
 
   base::Task<Revision> Open(std::function<void(Entry)> load, Watcher watcher) override;
   base::Task<std::optional<Revision>> Commit(Transaction transaction) override;
 
  private:
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   std::map<std::string, Entry> entries_;
   Revision revision_ = 1;
   Watcher watcher_;

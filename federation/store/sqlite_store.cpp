@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "federation/api/status.h"
+#include "federation/api/json/status.h"
 #include "federation/base/log.h"
 #include "federation/store/database.h"
 

@@ -4,7 +4,7 @@
 
 #include <sys/resource.h>
 
-#include "federation/api/status.h"
+#include "federation/api/json/status.h"
 #include "federation/base/files.h"
 #include "federation/store/sqlite.h"
 #include "federation/store/store_fixture.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 #include "federation/base/task.h"
 
 namespace kubefed::store {

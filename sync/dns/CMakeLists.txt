@@ -1,1 +1,1 @@
-kubefed_folder(dns kubefed_sync)
+kubefed_folder(sync_dns kubefed_sync_manager kubefed_client_etcd)

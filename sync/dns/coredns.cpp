@@ -7,7 +7,7 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include "federation/base/crypto.h"
-#include "federation/client/etcd.h"
+#include "federation/client/etcd/etcd.h"
 #include "sync/dns/provider.h"
 
 namespace kubefed::dns {
@@ -31,9 +31,9 @@ std::string ShortHash(std::string_view text) { return base::EncodeHex(base::Sha2
 
 class CoreDns final : public Provider {
  public:
-  CoreDns(base::Scheduler& scheduler, client::Connector connect, const Settings& settings,
+  CoreDns(base::Clock& clock, client::Connector connect, const Settings& settings,
           const std::string& federation_uid)
-      : etcd_(scheduler, std::move(connect),
+      : etcd_(clock, std::move(connect),
               {.servers = settings.etcd_servers,
                .authority = settings.etcd_authority,
                .certificate = settings.etcd_certificate,
@@ -178,9 +178,9 @@ class CoreDns final : public Provider {
 
 }  // namespace
 
-std::unique_ptr<Provider> CoreDnsProvider(base::Scheduler& scheduler, client::Connector connect,
+std::unique_ptr<Provider> CoreDnsProvider(base::Clock& clock, client::Connector connect,
                                           const Settings& settings, const std::string& federation_uid) {
-  return std::make_unique<CoreDns>(scheduler, std::move(connect), settings, federation_uid);
+  return std::make_unique<CoreDns>(clock, std::move(connect), settings, federation_uid);
 }
 
 }  // namespace kubefed::dns

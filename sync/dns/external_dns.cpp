@@ -1,8 +1,8 @@
 // One DNSEndpoint a name. They are in federation-system, which no member gets and no tenant can write to.
-#include "federation/api/names.h"
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
+#include "federation/api/schema/names.h"
 #include "federation/base/crypto.h"
-#include "federation/registry/catalog.h"
+#include "federation/registry/object_cache.h"
 #include "sync/dns/provider.h"
 
 namespace kubefed::dns {

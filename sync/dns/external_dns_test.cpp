@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "federation/base/manual_scheduler.h"
+#include "federation/base/manual_clock.h"
 #include "federation/store/memory_store.h"
 #include "sync/dns/provider.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 // Refuses what a shared store refuses of a leader that has been replaced.
 struct FencingStore final : store::Store {
-  explicit FencingStore(base::Scheduler& scheduler) : inner(scheduler) {}
+  explicit FencingStore(base::Clock& clock) : inner(clock) {}
 
   base::Task<store::Revision> Open(std::function<void(store::Entry)> load, store::Watcher watcher) override {
     return inner.Open(std::move(load), std::move(watcher));
@@ -24,7 +24,7 @@ struct FencingStore final : store::Store {
 };
 
 TEST(ExternalDnsProvider, OnlyTheLeaderRemovesARecord) {
-  base::ManualScheduler clock;
+  base::ManualClock clock;
   FencingStore store(clock);
   registry::Registry registry(store, clock);
   clock.Run(registry.Open());

@@ -21,7 +21,7 @@ class Provider {
 };
 
 // Keys in etcd, as CoreDNS's etcd plugin reads them.
-[[nodiscard]] std::unique_ptr<Provider> CoreDnsProvider(base::Scheduler& scheduler, client::Connector connect,
+[[nodiscard]] std::unique_ptr<Provider> CoreDnsProvider(base::Clock& clock, client::Connector connect,
                                                         const Settings& settings,
                                                         const std::string& federation_uid);
 inline constexpr std::string_view kDnsEndpoints = "dnsendpoints.externaldns.k8s.io";

@@ -1,6 +1,6 @@
 #include "sync/dns/publisher.h"
 
-#include "federation/api/names.h"
+#include "federation/api/schema/names.h"
 #include "federation/base/log.h"
 
 namespace kubefed::dns {
@@ -12,10 +12,10 @@ using namespace std::chrono_literals;
 constexpr base::Duration kRecheck = 30s;
 constexpr base::Duration kShortestRest = 100ms;
 
-std::unique_ptr<Provider> OpenProvider(registry::Registry& registry, base::Scheduler& scheduler,
+std::unique_ptr<Provider> OpenProvider(registry::Registry& registry, base::Clock& clock,
                                        const client::Connector& connect, const Settings& settings,
                                        const std::string& federation_uid) {
-  if (settings.provider == kCoreDns) return CoreDnsProvider(scheduler, connect, settings, federation_uid);
+  if (settings.provider == kCoreDns) return CoreDnsProvider(clock, connect, settings, federation_uid);
   if (settings.provider == kExternalDns) return ExternalDnsProvider(registry);
   throw std::runtime_error(fmt::format(R"(there is no DNS provider "{}")", settings.provider));
 }
@@ -34,16 +34,15 @@ std::set<std::string> NamesToNote(const Published& published, const Plan& plan) 
 }  // namespace
 
 Publisher::Publisher(registry::Registry& registry, base::EventLoop& loop, const client::Connector& connect,
-                     const sync::Controller& controller, const Federation& federation,
-                     const Settings& settings)
+                     const sync::Manager& manager, const Federation& federation, const Settings& settings)
     : registry_(registry),
-      scheduler_(loop),
-      controller_(controller),
+      clock_(loop),
+      manager_(manager),
       zone_{.name = settings.zone, .federation = federation.name, .ttl_seconds = settings.ttl_seconds},
       changed_(loop),
       provider_(OpenProvider(registry, loop, connect, settings, federation.uid)),
       notes_(registry),
-      survey_(registry, loop, connect, controller, zone_, changed_),
+      inputs_(registry, loop, connect, manager, zone_, changed_),
       warnings_(registry, loop) {
   running_.Spawn(Run());
 }
@@ -57,25 +56,25 @@ base::Task<> Publisher::Run() {
     } catch (const api::StatusError& error) {
       pending_ = fmt::format("the DNS provider fails: {}", error.what());
       if (++failures == 1) base::LogWarning("{}", pending_);
-      rest_ = scheduler_.Backoff(failures, 250ms, 5s);
+      rest_ = clock_.Backoff(failures, 250ms, 5s);
     }
-    co_await scheduler_.Sleep(rest_);
+    co_await clock_.Sleep(rest_);
     co_await changed_.WaitFor(wait);
   }
 }
 
 base::Task<base::Duration> Publisher::Pass() {
   Published published = co_await provider_->Read();
-  const base::Instant start = scheduler_.Now();
+  const base::Instant start = clock_.Now();
   for (const auto& [name, record] : published.ours) {
     if (!notes_.Has(name)) published.unknown.insert(name);
   }
-  const Survey::Findings findings = survey_.Take();
-  const Plan before = std::exchange(plan_, ComputeRecords(zone_, findings.sites, findings.claims, published));
+  const InputCollector::Inputs inputs = inputs_.Take();
+  const Plan before = std::exchange(plan_, ComputeRecords(zone_, inputs.sites, inputs.claims, published));
   Records changes = Changes(published.ours, plan_.records);
   std::set<std::string> answered_for = NamesToNote(published, plan_);
   // However large the fleet, DNS takes at most a tenth of the loop's time.
-  rest_ = std::max(kShortestRest, 9 * std::chrono::ceil<base::Duration>(scheduler_.Now() - start));
+  rest_ = std::max(kShortestRest, 9 * std::chrono::ceil<base::Duration>(clock_.Now() - start));
   for (const Refusal& refusal : plan_.refusals) Warn(refusal);
   for (const std::string& name : plan_.strays) {
     if (!before.strays.contains(name))
@@ -88,7 +87,7 @@ base::Task<base::Duration> Publisher::Pass() {
     if (std::exchange(pending_, why) != why) base::LogWarning("DNS is left as it is: {}", why);
     co_return kRecheck;
   }
-  if (const int64_t epoch = controller_.GetEpoch().value; published.epoch.value_or(epoch) < epoch) {
+  if (const int64_t epoch = manager_.GetEpoch().value; published.epoch.value_or(epoch) < epoch) {
     pending_ = "the hub is taking the records over";
     co_await provider_->TakeOver(epoch);
     co_return 0s;
@@ -100,20 +99,20 @@ base::Task<base::Duration> Publisher::Pass() {
     // Only what is read back counts as done.
     co_return 0s;
   }
-  pending_ =
-      findings.unheard.empty() ? published.pending : "the hub has yet to hear from " + findings.unheard;
-  for (const auto& [cluster, site] : findings.sites) {
+  pending_ = inputs.unknown_member.empty() ? published.pending
+                                           : "the hub has yet to hear from " + inputs.unknown_member;
+  for (const auto& [cluster, site] : inputs.sites) {
     if (site.draining && pending_.empty()) withdrawn_.push_back(cluster);
   }
-  if (!findings.unheard.empty()) co_return 500ms;
+  if (!inputs.unknown_member.empty()) co_return 500ms;
   co_return kRecheck;
 }
 
 std::string Publisher::WhyStandBy() const {
-  const sync::Epoch& epoch = controller_.GetEpoch();
+  const sync::Epoch& epoch = manager_.GetEpoch();
   if (!epoch.resumed) return "this hub was restored from a backup, and no member has been resumed";
-  for (const auto& [name, lane] : controller_.GetLanes()) {
-    if (lane.IsSuperseded()) return "another hub has taken over cluster " + name;
+  for (const auto& [name, syncer] : manager_.GetSyncers()) {
+    if (syncer.IsSuperseded()) return "another hub has taken over cluster " + name;
   }
   return published_epoch_ > epoch.value ? "another hub has taken over the records" : "";
 }
@@ -123,14 +122,14 @@ void Publisher::Warn(const Refusal& refusal) {
                  fmt::format("{} is not published for it: {}", refusal.name, refusal.why));
 }
 
-base::Task<api::Json> Publisher::Answer(const registry::Inquiry& inquiry) const {
+base::Task<api::Json> Publisher::Answer(const registry::ComputedRequest& caller) const {
   Report report{.zone = zone_.name, .ttl_seconds = static_cast<int>(zone_.ttl_seconds)};
   for (const auto& [name, record] : plan_.records) {
-    if (!inquiry.may_get({.resource = std::string(kIngresses), .ns = record.ns})) continue;
+    if (!caller.may_get({.resource = std::string(kIngresses), .ns = record.ns})) continue;
     report.records.emplace(name, record.Targets());
     if (plan_.strays.contains(name)) report.strays.push_back(name);
   }
-  if (inquiry.may_get({.resource = std::string(api::kClusters)})) {
+  if (caller.may_get({.resource = std::string(api::kClusters)})) {
     report.pending = pending_;
     report.standing_by = WhyStandBy();
     report.withdrawn = withdrawn_;

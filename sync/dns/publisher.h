@@ -1,11 +1,11 @@
 #pragma once
 
-#include "federation/registry/inquiry.h"
+#include "federation/registry/computed_request.h"
+#include "sync/controllers/warnings.h"
+#include "sync/dns/input_collector.h"
 #include "sync/dns/notes.h"
 #include "sync/dns/provider.h"
 #include "sync/dns/report.h"
-#include "sync/dns/survey.h"
-#include "sync/warnings.h"
 
 namespace kubefed::dns {
 
@@ -19,10 +19,10 @@ class Publisher {
 
   // Throws for an unknown provider.
   Publisher(registry::Registry& registry, base::EventLoop& loop, const client::Connector& connect,
-            const sync::Controller& controller, const Federation& federation, const Settings& settings);
+            const sync::Manager& manager, const Federation& federation, const Settings& settings);
 
   // The Report at kReportPath.
-  base::Task<api::Json> Answer(const registry::Inquiry& inquiry) const;
+  base::Task<api::Json> Answer(const registry::ComputedRequest& caller) const;
 
  private:
   base::Task<> Run();
@@ -32,13 +32,13 @@ class Publisher {
   void Warn(const Refusal& refusal);
 
   registry::Registry& registry_;
-  base::Scheduler& scheduler_;
-  const sync::Controller& controller_;
+  base::Clock& clock_;
+  const sync::Manager& manager_;
   Zone zone_;
   base::Signal changed_;
   std::unique_ptr<Provider> provider_;
   Notes notes_;
-  Survey survey_;
+  InputCollector inputs_;
   sync::Warnings warnings_;
   // As of the last pass.
   Plan plan_;

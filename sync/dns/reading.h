@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 #include "sync/dns/names.h"
 
 // What DNS reads from Kubernetes objects.

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "federation/api/yaml.h"
+#include "federation/api/json/yaml.h"
 
 namespace kubefed::dns {
 namespace {

@@ -8,7 +8,7 @@
 namespace kubefed::dns {
 namespace {
 
-using Entrances = std::vector<const Entrance*>;
+using AddressesByMember = std::vector<const MemberAddresses*>;
 
 // A place is what stands between "svc" and the zone in a Service's name: ".AZ.REGION", ".REGION", or
 // nothing for the whole federation.
@@ -26,9 +26,10 @@ class Topology {
   // Each place, with the one that it falls back to.
   [[nodiscard]] const api::StringMap& Fallbacks() const { return fallbacks_; }
 
-  [[nodiscard]] std::map<std::string, Entrances> ByPlace(const Entrances& entrances) const {
-    std::map<std::string, Entrances> grouped;
-    for (const Entrance* entrance : entrances) {
+  [[nodiscard]] std::map<std::string, AddressesByMember> ByPlace(
+      const AddressesByMember& member_addresses) const {
+    std::map<std::string, AddressesByMember> grouped;
+    for (const MemberAddresses* entrance : member_addresses) {
       const auto [first, last] = places_.equal_range(entrance->cluster);
       for (auto place = first; place != last; ++place) grouped[place->second].push_back(entrance);
     }
@@ -47,8 +48,8 @@ class Topology {
   std::multimap<std::string, std::string> places_;
 };
 
-void Append(const Claim& claim, Entrances& entrances) {
-  for (const Entrance& entrance : claim.entrances) entrances.push_back(&entrance);
+void Append(const Claim& claim, AddressesByMember& member_addresses) {
+  for (const MemberAddresses& entrance : claim.member_addresses) member_addresses.push_back(&entrance);
 }
 
 class Planner {
@@ -68,12 +69,12 @@ class Planner {
     const std::string global = name_in("");
     if (!IsHostName(global)) return Refuse(claim, global, "it is not a valid DNS name");
     if (!IsFree(claim, global)) return;
-    Entrances entrances;
-    Append(claim, entrances);
-    const bool served = AddServed(global, ns, entrances);
-    if (!served && !KeepLast(global, ns, entrances)) return;
+    AddressesByMember member_addresses;
+    Append(claim, member_addresses);
+    const bool served = AddServed(global, ns, member_addresses);
+    if (!served && !KeepLast(global, ns, member_addresses)) return;
 
-    std::map<std::string, Entrances> by_place = topology_.ByPlace(entrances);
+    std::map<std::string, AddressesByMember> by_place = topology_.ByPlace(member_addresses);
     for (const auto& [place, fallback] : topology_.Fallbacks()) {
       const std::string name = name_in(place);
       if (!IsHostName(name) || !IsFree(claim, name)) continue;
@@ -85,17 +86,18 @@ class Planner {
   // Ingresses of one namespace may share a host.
   void AddHost(const std::string& host, const std::vector<const Claim*>& claims) {
     const std::string& ns = Holder(host, claims);
-    Entrances entrances;
+    AddressesByMember member_addresses;
     for (const Claim* claim : claims) {
       if (host.contains(service_infix_ + ".")) {
         Refuse(*claim, host, "names of this form are kept for Services");
       } else if (claim->key.ns != ns) {
         Refuse(*claim, host, fmt::format("namespace {} claimed it first", ns));
       } else if (IsFree(*claim, host)) {
-        Append(*claim, entrances);
+        Append(*claim, member_addresses);
       }
     }
-    if (!entrances.empty() && !AddServed(host, ns, entrances)) KeepLast(host, ns, entrances);
+    if (!member_addresses.empty() && !AddServed(host, ns, member_addresses))
+      KeepLast(host, ns, member_addresses);
   }
 
   // Unknown is not absent: the object behind a name may be newer than a restored backup, and still serve.
@@ -122,7 +124,7 @@ class Planner {
     return found != published_.ours.end() && found->second.ns == ns ? &found->second : nullptr;
   }
 
-  [[nodiscard]] bool IsDraining(const Entrance& entrance) const {
+  [[nodiscard]] bool IsDraining(const MemberAddresses& entrance) const {
     const auto site = sites_.find(entrance.cluster);
     return site != sites_.end() && site->second.draining;
   }
@@ -152,18 +154,18 @@ class Planner {
   }
 
   // Whether anyone serves it.
-  bool AddServed(const std::string& name, const std::string& ns, const Entrances& entrances) {
+  bool AddServed(const std::string& name, const std::string& ns, const AddressesByMember& member_addresses) {
     Addresses serving;
     Addresses withdrawn;
     bool unsure = false;
-    for (const Entrance* entrance : entrances) {
-      const Health health = IsDraining(*entrance) ? Health::kDown : entrance->health;
-      unsure = unsure || health == Health::kUnknown;
-      if (health == Health::kUnknown) continue;
-      (health == Health::kServing ? serving : withdrawn)
+    for (const MemberAddresses* entrance : member_addresses) {
+      const MemberAvailability health = IsDraining(*entrance) ? MemberAvailability::kDown : entrance->health;
+      unsure = unsure || health == MemberAvailability::kUnknown;
+      if (health == MemberAvailability::kUnknown) continue;
+      (health == MemberAvailability::kServing ? serving : withdrawn)
           .insert(entrance->addresses.begin(), entrance->addresses.end());
     }
-    // Unknown is not absent: any published address may be that of a member that has yet to be heard.
+    // Unknown is not absent: any published address may be that of a member whose state is not known yet.
     if (const Record* last = Last(name, ns); last && unsure)
       std::ranges::set_difference(last->addresses, withdrawn, std::inserter(serving, serving.end()));
     if (serving.empty()) return false;
@@ -172,13 +174,13 @@ class Planner {
   }
 
   // When all look dead, the fault is more likely the hub's own view. Whether there was a record to keep.
-  bool KeepLast(const std::string& name, const std::string& ns, const Entrances& entrances) {
+  bool KeepLast(const std::string& name, const std::string& ns, const AddressesByMember& member_addresses) {
     const Record* last = Last(name, ns);
     if (!last || last->Targets().empty()) return false;
     Record& kept = plan_.records[name] = *last;
     kept.ttl_seconds = zone_.ttl_seconds;
     const auto is_kept = [&](const std::string& address) { return kept.addresses.contains(address); };
-    for (const Entrance* entrance : entrances) {
+    for (const MemberAddresses* entrance : member_addresses) {
       if (!IsDraining(*entrance) || std::ranges::none_of(entrance->addresses, is_kept)) continue;
       std::vector<std::string>& names = plan_.lingering[entrance->cluster];
       if (names.empty() || names.back() != name) names.push_back(name);
@@ -215,7 +217,7 @@ Plan ComputeRecords(const Zone& zone, const Sites& sites, const std::vector<Clai
   std::map<std::string, std::vector<const Claim*>> by_host;
   for (const Claim& claim : claims) {
     // What is placed nowhere has given up its addresses, and they may be someone else's by now.
-    if (claim.entrances.empty()) continue;
+    if (claim.member_addresses.empty()) continue;
     if (claim.host.empty()) {
       planner.AddService(claim);
     } else {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/object.h"
+#include "federation/api/schema/object.h"
 #include "sync/dns/names.h"
 
 namespace kubefed::dns {
@@ -55,18 +55,18 @@ struct Site {
 };
 using Sites = std::map<std::string, Site>;
 
-enum class Health {
+enum class MemberAvailability {
   // The member is ready, and has ready endpoints behind the name.
   kServing,
   kDown,
-  // The hub has yet to hear, as after a restart.
+  // Its state is not known yet, as after a restart.
   kUnknown,
 };
 
 // The way into one selected member.
-struct Entrance {
+struct MemberAddresses {
   std::string cluster;
-  Health health = Health::kDown;
+  MemberAvailability health = MemberAvailability::kDown;
   Addresses addresses;
 };
 
@@ -75,7 +75,7 @@ struct Claim {
   api::Key key;
   std::string created;  // RFC 3339 in UTC, which sorts as text.
   std::string host;
-  std::vector<Entrance> entrances;
+  std::vector<MemberAddresses> member_addresses;
 };
 
 struct Refusal {

@@ -8,25 +8,27 @@
 namespace kubefed::dns {
 namespace {
 
-using enum Health;
+using enum MemberAvailability;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
 const std::string kHost = "shop.example.com";
 
-Claim Ingress(const std::string& ns, std::vector<Entrance> entrances,
+Claim Ingress(const std::string& ns, std::vector<MemberAddresses> member_addresses,
               const std::string& created = "2027-01-01") {
-  return {
-      .key = {"ingresses", ns, "web"}, .created = created, .host = kHost, .entrances = std::move(entrances)};
+  return {.key = {"ingresses", ns, "web"},
+          .created = created,
+          .host = kHost,
+          .member_addresses = std::move(member_addresses)};
 }
-Claim Service(std::vector<Entrance> entrances) {
-  return {.key = {"services", "shop", "cart"}, .entrances = std::move(entrances)};
+Claim Service(std::vector<MemberAddresses> member_addresses) {
+  return {.key = {"services", "shop", "cart"}, .member_addresses = std::move(member_addresses)};
 }
 std::string Cart(const std::string& place) { return "cart.shop.prod.svc" + place + ".example.com"; }
 
-Entrance Oslo(Health health) { return {"oslo", health, {"192.0.2.1"}}; }
-Entrance Paris(Health health) { return {"paris", health, {"192.0.2.2"}}; }
-Entrance Tokyo(Health health) { return {"tokyo", health, {"2001:db8::3"}}; }
+MemberAddresses Oslo(MemberAvailability health) { return {"oslo", health, {"192.0.2.1"}}; }
+MemberAddresses Paris(MemberAvailability health) { return {"paris", health, {"192.0.2.2"}}; }
+MemberAddresses Tokyo(MemberAvailability health) { return {"tokyo", health, {"2001:db8::3"}}; }
 
 class Planning : public testing::Test {
  protected:
@@ -38,8 +40,8 @@ class Planning : public testing::Test {
     for (const auto& [name, record] : plan.records) answers[name] = boost::join(record.Targets(), " ");
     return answers;
   }
-  std::string Answer(std::vector<Entrance> entrances) {
-    return Publish({Ingress("shop", std::move(entrances))})[kHost];
+  std::string Answer(std::vector<MemberAddresses> member_addresses) {
+    return Publish({Ingress("shop", std::move(member_addresses))})[kHost];
   }
 
   Zone zone{.name = "example.com", .federation = "prod", .ttl_seconds = 30};
@@ -79,7 +81,7 @@ TEST_F(Planning, ADrainingMemberStaysOnlyWhereItIsTheLast) {
 }
 
 TEST_F(Planning, AServiceFallsBackFromZoneToRegionToGlobal) {
-  const Entrance bare{"bare", kServing, {"192.0.2.4"}};
+  const MemberAddresses bare{"bare", kServing, {"192.0.2.4"}};
   EXPECT_EQ(Publish({Service({Oslo(kServing), Paris(kServing), bare})}),
             (api::StringMap{{Cart(""), "192.0.2.1 192.0.2.2 192.0.2.4"},
                             {Cart(".eu"), "192.0.2.1 192.0.2.2"},
@@ -137,7 +139,7 @@ TEST_F(Planning, AnUnknownNameStaysUntilItIsClaimed) {
 
 TEST_F(Planning, SettlesAtOnceAndNeverLeavesAServiceWithoutAnAddress) {
   std::mt19937 random(1);
-  const auto any = [&] { return static_cast<Health>(random() % 3); };
+  const auto any = [&] { return static_cast<MemberAvailability>(random() % 3); };
   Publish({Service({Oslo(kServing)})});
   for (int round = 0; round < 500; ++round) {
     sites["oslo"].draining = random() % 4 == 0;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 
 namespace kubefed::dns {
 

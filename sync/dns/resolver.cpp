@@ -28,7 +28,7 @@ base::Task<> Resolver::Refresh(std::string name, Host& host) {
       host.addresses = std::move(found);
       changed_.Notify();
     }
-    co_await scheduler_.Sleep(scheduler_.Jitter(interval_));
+    co_await clock_.Sleep(clock_.Jitter(interval_));
   }
 }
 

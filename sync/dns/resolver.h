@@ -16,8 +16,8 @@ class Resolver {
   using LookUp = std::function<base::Task<Addresses>(std::string host)>;
 
   // `changed` is notified of each new answer.
-  Resolver(base::Scheduler& scheduler, LookUp look_up, base::Duration interval, base::Signal& changed)
-      : scheduler_(scheduler), look_up_(std::move(look_up)), interval_(interval), changed_(changed) {}
+  Resolver(base::Clock& clock, LookUp look_up, base::Duration interval, base::Signal& changed)
+      : clock_(clock), look_up_(std::move(look_up)), interval_(interval), changed_(changed) {}
 
   // None until the first look-up has ended. Through later failures, the last answer stays.
   [[nodiscard]] const std::optional<Addresses>& Find(const std::string& host);
@@ -33,7 +33,7 @@ class Resolver {
 
   base::Task<> Refresh(std::string name, Host& host);
 
-  base::Scheduler& scheduler_;
+  base::Clock& clock_;
   LookUp look_up_;
   base::Duration interval_;
   base::Signal& changed_;

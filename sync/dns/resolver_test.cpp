@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "federation/base/manual_scheduler.h"
+#include "federation/base/manual_clock.h"
 
 namespace kubefed::dns {
 namespace {
@@ -17,7 +17,7 @@ class Resolving : public testing::Test {
     co_return answer;
   }
 
-  base::ManualScheduler clock;
+  base::ManualClock clock;
   base::Signal changed{clock};
   Addresses answer;
   int look_ups = 0;

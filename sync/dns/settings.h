@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/api/reflect.h"
+#include "federation/api/json/reflect.h"
 
 namespace kubefed::dns {
 

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "federation/base/files.h"
-#include "federation/server/https_server.h"
+#include "federation/server/https/https_server.h"
 #include "federation/store/memory_store.h"
 
 namespace kubefed::e2e {

@@ -1,0 +1,1 @@
+kubefed_folder(api_json kubefed_base ${YAML_LIBRARY})

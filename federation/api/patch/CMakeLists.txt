@@ -1,0 +1,1 @@
+kubefed_folder(api_patch kubefed_api_schema)

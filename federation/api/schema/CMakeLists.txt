@@ -1,0 +1,1 @@
+kubefed_folder(api_schema kubefed_api_json kubefed_selectors)

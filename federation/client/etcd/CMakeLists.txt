@@ -1,0 +1,1 @@
+kubefed_folder(client_etcd kubefed_client)

@@ -1,0 +1,1 @@
+kubefed_folder(registry_rules kubefed_auth Boost::url)

@@ -1,0 +1,1 @@
+kubefed_folder(server_discovery kubefed_registry kubefed_server_http)

@@ -1,0 +1,1 @@
+kubefed_folder(server_http kubefed_registry_rules Boost::url OpenSSL::SSL)

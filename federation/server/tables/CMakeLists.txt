@@ -1,0 +1,1 @@
+kubefed_folder(server_tables kubefed_api)

@@ -1,0 +1,1 @@
+kubefed_folder(store_etcd kubefed_store kubefed_client_etcd)

@@ -1,0 +1,1 @@
+kubefed_folder(cli kubefed_client_config)

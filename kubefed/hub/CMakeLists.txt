@@ -1,0 +1,1 @@
+kubefed_folder(hub kubefed_server_https kubefed_store_etcd kubefed_sync_dns kubefed_sync_learning kubefed_sync_plan)

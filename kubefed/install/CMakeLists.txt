@@ -1,0 +1,1 @@
+kubefed_folder(install kubefed_hub kubefed_membership)

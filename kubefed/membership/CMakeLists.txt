@@ -1,0 +1,1 @@
+kubefed_folder(membership kubefed_cli kubefed_client_contents)

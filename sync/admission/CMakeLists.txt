@@ -1,0 +1,1 @@
+kubefed_folder(sync_admission kubefed_sync_desired)

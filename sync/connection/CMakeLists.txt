@@ -1,0 +1,1 @@
+kubefed_folder(sync_connection kubefed_sync_desired)

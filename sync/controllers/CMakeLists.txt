@@ -1,0 +1,1 @@
+kubefed_folder(sync_controllers kubefed_sync_member)

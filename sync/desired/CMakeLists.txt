@@ -1,0 +1,1 @@
+kubefed_folder(sync_desired kubefed_sync_policy kubefed_client kubefed_registry)

@@ -1,0 +1,1 @@
+kubefed_folder(sync_kinds kubefed_api)

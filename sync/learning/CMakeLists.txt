@@ -1,0 +1,1 @@
+kubefed_folder(sync_learning kubefed_sync_connection)

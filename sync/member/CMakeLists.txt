@@ -1,0 +1,1 @@
+kubefed_folder(sync_member kubefed_sync_reconciler)

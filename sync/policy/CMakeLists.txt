@@ -1,0 +1,1 @@
+kubefed_folder(sync_policy kubefed_sync_kinds)

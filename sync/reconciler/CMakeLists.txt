@@ -1,0 +1,1 @@
+kubefed_folder(sync_reconciler kubefed_sync_connection kubefed_client_contents)

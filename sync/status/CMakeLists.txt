@@ -1,0 +1,1 @@
+kubefed_folder(sync_status kubefed_sync_controllers)
