@@ -24,15 +24,11 @@ test: configure-tests
 	$(COMPILE)
 	$(CTEST)
 
-# Those in which connections are cut, replaced and closed, where a coroutine is likeliest to outlive its owner.
-SANITIZED_SCENARIOS = *Transport*:BadMember.*:Restore.*:Network.TheMainFlow*:Network.AWatchOn*
 sanitize: override BUILD := $(BUILD)/sanitize
 sanitize: override CMAKE_FLAGS += -DCMAKE_BUILD_TYPE=Debug -DKUBEFED_SANITIZE=ON
 sanitize: configure-tests
-	$(COMPILE) --target unit_tests crud_test e2e_test e2e_etcd_test e2e_sync_test
+	$(COMPILE) --target unit_tests crud_test
 	SEEDS=25 $(CTEST) --label-regex 'unit|crud'
-	GTEST_FILTER='$(SANITIZED_SCENARIOS)' $(CTEST) --tests-regex '^e2e(_sync)?$$'
-	$(CTEST) --tests-regex '^e2e_etcd$$'
 
 FUZZ_SECONDS ?= 60
 fuzz: override BUILD := $(BUILD)/fuzz

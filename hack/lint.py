@@ -131,10 +131,16 @@ def main():
         found.append(complaints("shellcheck", *scripts))
     if code:
         found.append(complaints("clang-format-22", "--dry-run", "--Werror", *code))
+    for complaint in filter(None, found):
+        print(complaint, file=sys.stderr)
+    if code:
+        # A cold run takes many minutes, so each complaint is shown as it is found.
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            found += pool.map(Compiled().check, units_for(code, everything))
+            for complaint in filter(None, pool.map(Compiled().check, units_for(code, everything))):
+                print(complaint, file=sys.stderr)
+                found.append(complaint)
     if any(found):
-        sys.exit("\n".join(filter(None, found)))
+        sys.exit(1)
     print(f"lint: {len(code) + len(scripts)} files are clean")
 
 

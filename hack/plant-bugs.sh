@@ -20,7 +20,7 @@ plant() {
   sed -i "$3" "$2"
   ! cmp -s "$2" "$original" || { echo "$2 has changed: this bug no longer fits: $1" >&2 && exit 2; }
   cmake --build "$build" --target simulation_test >/dev/null || { echo "it does not build: $1" >&2 && exit 2; }
-  caught=$("$build/bin/simulation_test" --gtest_filter='*Keeps*' --gtest_fail_fast | grep '^seed ' || true)
+  caught=$(SEEDS=1000 "$build/bin/simulation_test" --gtest_filter='*Keeps*' --gtest_fail_fast | grep '^seed ' || true)
   restore
   planted_in=
   echo "$1: ${caught:-MISSED}"

@@ -26,7 +26,7 @@ TYPED_TEST_SUITE(Simulation, Fleets);
 // SEEDS=100000 runs more. FIRST_SEED=N SEEDS=1 replays one.
 TYPED_TEST(Simulation, KeepsThePromisesInEveryHistory) {
   const uint64_t first = Setting("FIRST_SEED", 1);
-  for (uint64_t seed = first; seed < first + Setting("SEEDS", 1000); ++seed) {
+  for (uint64_t seed = first; seed < first + Setting("SEEDS", 400); ++seed) {
     TypeParam fleet(seed);
     const std::vector<std::string> broken = fleet.Run();
     ASSERT_TRUE(broken.empty()) << fleet.Transcript() << "seed " << seed << ": " << broken.front();

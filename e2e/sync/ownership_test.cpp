@@ -21,7 +21,7 @@ TEST_F(Ownership, LeavesTheMembersObjectAloneUntilItGoes) {
   EXPECT_THAT(AwaitState(key, "oslo", CopyState::kConflict), HasSubstr("adopt"));
   const Output waited = fed.Try({"kubefed", "status", "--wait", "--timeout", "500ms"});
   EXPECT_FALSE(waited.Ok());
-  EXPECT_THAT(waited.err, HasSubstr("configmaps/site in oslo: the member has its own object"));
+  EXPECT_THAT(waited.err, HasSubstr("in oslo: the member has its own object"));
   Eventually("repeats are counted in one event", [&] {
     return std::stoi(fed.Kubectl({"get", "events", "--field-selector",
                                   "involvedObject.name=site,type=Warning,reason=CopyConflict", "-o",

@@ -1,4 +1,6 @@
 // What service meshes and cloud providers do in a member, written by the tests in their place.
+#include <fmt/core.h>
+
 #include "e2e/sync/fixture.h"
 #include "federation/api/json/yaml.h"
 

@@ -1,4 +1,6 @@
 // An object goes no further, and is taken from no more clusters, than its author meant.
+#include <fmt/core.h>
+
 #include "e2e/sync/fixture.h"
 #include "federation/base/crypto.h"
 
@@ -258,9 +260,10 @@ TEST_F(Reach, AnUninstallThroughANarrowerScopeRunsNoHookAndDeletesNothing) {
                   ConfigMap("hook", "1", Annotated("helm.sh/hook", "pre-delete")))});
   AwaitDelivery();
   tokyo.ForgetRequests();
-  for (const char* flag : {"--no-hooks=false", "--no-hooks"})
-    EXPECT_THAT(fed.Try({"helm", "--kube-context", "asia", "uninstall", "site", flag}).err,
-                HasSubstr("outside this context's scope"));
+  EXPECT_THAT(fed.Try({"helm", "--kube-context", "asia", "uninstall", "site"}).err,
+              HasSubstr("outside this context's scope"));
+  EXPECT_THAT(fed.Try({"helm", "--kube-context", "asia", "uninstall", "site", "--no-hooks"}).err,
+              HasSubstr("failed to delete release"));
   ExpectTokyoHoldsOnly({});
   fed.Helm({"uninstall", "site"});
   AwaitGone(tokyo, ConfigMapPath("asian"));

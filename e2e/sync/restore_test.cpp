@@ -1,4 +1,6 @@
 // A restored hub deletes nothing on old knowledge, and two hubs never both write to a member.
+#include <fmt/core.h>
+
 #include "e2e/sync/fixture.h"
 
 namespace kubefed::e2e {

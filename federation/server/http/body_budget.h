@@ -22,8 +22,10 @@ class BodyBudget {
     Reservation& operator=(const Reservation&) = delete;
     ~Reservation() {
       budget_.total_ -= bytes_;
+      if (bytes_ == 0) return;
       const auto held = budget_.by_user_.find(user_);
-      if (bytes_ > 0 && (held->second -= bytes_) == 0) budget_.by_user_.erase(held);
+      held->second -= bytes_;
+      if (held->second == 0) budget_.by_user_.erase(held);
     }
 
    private:
