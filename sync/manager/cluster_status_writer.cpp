@@ -32,9 +32,8 @@ base::Task<> ClusterStatusWriter::Run() {
 
 base::Task<> ClusterStatusWriter::Write(std::string name) {
   if (const auto syncer = syncers_.find(name); syncer != syncers_.end()) {
-    const std::optional<std::string> unconfirmed = Encode(syncer->second.Unconfirmed());
     records_.Save(UnconfirmedCopiesRecord(syncer->second.Cluster().uid),
-                  [unconfirmed] { return unconfirmed; });
+                  [unconfirmed = syncer->second.Unconfirmed()] { return Encode(unconfirmed); });
   }
   const auto update = [&](api::Json& object) {
     const auto syncer = syncers_.find(name);

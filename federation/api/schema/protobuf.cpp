@@ -181,7 +181,7 @@ class Decoder {
         break;
     }
     const std::string_view message = Bytes(reader);
-    if (type.name.find(".JSONSchemaPropsOr") != type.name.npos) return SchemaOrOther(type.name, message);
+    if (type.name.contains(".JSONSchemaPropsOr")) return SchemaOrOther(type.name, message);
     const std::string_view text = Pick(message, 1, Bytes);
     return text.empty() ? Json() : ParseJson(text);
   }
